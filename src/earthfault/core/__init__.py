@@ -1,0 +1,1 @@
+"""The types that every other folder shares, and the errors."""

@@ -1,0 +1,63 @@
+"""A recording as it was stored. The readers and the simulator both make one."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from earthfault.core.arrays import Bools, Floats
+from earthfault.core.finding import Finding
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """What the file says of one analog channel. Nothing here has been checked against the signal."""
+
+    name: str
+    unit: str = ""
+    phase: str = ""
+    circuit: str = ""
+    primary: float = 1.0
+    secondary: float = 1.0
+    is_secondary: bool = False
+    """The values are those on the instrument transformer's secondary side."""
+    skew_s: float = 0.0
+    """How long after the sample's time this channel was sampled."""
+
+    @property
+    def to_primary(self) -> float:
+        """The factor from stored to primary values; 1 where the ratio is unset."""
+        has_ratio = self.is_secondary and self.primary > 0 and self.secondary > 0
+        return self.primary / self.secondary if has_ratio else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Channels and samples in file order, with no role or sign settled yet."""
+
+    channels: tuple[Channel, ...]
+    analog: Floats
+    """Shape (channels, samples), in each channel's own unit. A missing sample is NaN."""
+    time_s: Floats
+    """float64 seconds from the first sample: increasing, though not always evenly."""
+    status_names: tuple[str, ...] = ()
+    status: Bools = field(default_factory=lambda: np.zeros((0, 0), dtype=np.bool_))
+    """Shape (status channels, samples)."""
+    start: datetime | None = None
+    trigger: datetime | None = None
+    line_frequency_hz: float | None = None
+    """As the header states it."""
+    station: str = ""
+    device: str = ""
+    path: Path | None = None
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def samples(self) -> int:
+        return len(self.time_s)
+
+    @property
+    def label(self) -> str:
+        """How a message names this recording."""
+        return str(self.path) if self.path else "the recording"
