@@ -1,0 +1,234 @@
+"""The configuration (.cfg) text."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from earthfault.core.errors import NotARecordingError, ReadError
+from earthfault.core.finding import Finding
+from earthfault.core.recording import Channel
+from earthfault.io.limits import check_shape
+
+BINARY_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
+
+_COUNTS = re.compile(r"\s*\d{1,18}\s*,\s*(\d{1,18})\s*A\s*(?:,\s*(?:(\d{1,18})\s*D)?[\s,]*)?", re.IGNORECASE)
+_DATE = re.compile(r"(\d{1,4})\s*[-/.]\s*(\d{1,2}|[a-z]{3})\s*[-/.]\s*(\d{1,4})", re.IGNORECASE)
+_CLOCK = re.compile(r"(\d{1,2})\s*[:.]\s*(\d{1,2})(?:\s*[:.]\s*(\d{1,2})(?:\s*[.,:]\s*(\d*))?)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+class Scale(NamedTuple):
+    """A value is `a * raw + b`; `low` and `high` are the stated range of `raw`."""
+
+    a: float
+    b: float
+    low: float
+    high: float
+
+
+class Segment(NamedTuple):
+    rate_hz: float
+    last_sample: int
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    station: str
+    device: str
+    revision: int
+    """1991, 1999 or 2013: whose rules the file follows, whatever year it states."""
+    channels: tuple[Channel, ...]
+    scales: tuple[Scale, ...]
+    status_names: tuple[str, ...]
+    line_frequency_hz: float | None
+    segments: tuple[Segment, ...]
+    """A rate of 0 means that only the time stamps give the time."""
+    start: datetime | None
+    trigger: datetime | None
+    data_format: str
+    tick_s: float
+    """What one count of a time stamp stands for."""
+    findings: tuple[Finding, ...]
+
+
+class _Lines:
+    """Hands out the header's lines in order, and says which one is wrong."""
+
+    def __init__(self, text: str) -> None:
+        # Not splitlines(): it also breaks at characters that a wrong code page can put in a name.
+        text = text.replace("\x1a", "").replace("\0", "").replace("\r\r\n", "\n")
+        self.lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
+        self.taken = 0
+
+    def peek(self) -> str:
+        return self.lines[self.taken] if self.taken < len(self.lines) else ""
+
+    def take(self, what: str, *, may_be_blank: bool = False) -> str:
+        while self.taken < len(self.lines):
+            self.taken += 1
+            if may_be_blank or self.lines[self.taken - 1].strip():
+                return self.lines[self.taken - 1]
+        raise ReadError(f"the header ends before {what}. It was cut short: copy or export it again.")
+
+    def wrong(self, what: str) -> ReadError:
+        found = self.lines[self.taken - 1].strip()[:80]
+        return ReadError(
+            f"line {self.taken} of the header should hold {what}, but reads {found!r}. "
+            "Correct it, or export the record again."
+        )
+
+
+def parse_header(text: str) -> Header:
+    lines = _Lines(text)
+    station, device, year, analog_count, status_count = _parse_opening(lines)
+    channels, scales, has_ratios = [], [], False
+    for number in range(1, analog_count + 1):
+        what = f"analog channel {number} of {analog_count}"
+        fields = lines.take(what).split(",")
+        if (parsed := _parse_analog(fields)) is None:
+            raise lines.wrong(f"{what} (number, name, phase, circuit, unit, a, b, ...)")
+        channels.append(parsed[0])
+        scales.append(parsed[1])
+        has_ratios = has_ratios or len(fields) >= 13
+    revision = 2013 if year >= 2013 else 1999 if year > 1991 or (has_ratios and not year) else 1991
+    status_names = tuple(_parse_status(lines, number, status_count) for number in range(1, status_count + 1))
+    frequency_hz = _number(lines.take("the line frequency", may_be_blank=True).split(",")[0], 0.0)
+    segments = _parse_segments(lines)
+    check_shape(analog_count + status_count, max(segment.last_sample for segment in segments))
+
+    moments = [lines.take(f"the {name} time", may_be_blank=True) for name in ("start", "trigger")]
+    start, trigger = (_parse_moment(moment, is_month_first=revision == 1991) for moment in moments)
+    findings = []
+    if start is None:
+        message = f"The start time {moments[0].strip()[:40]!r} is no real date and time, so it was left out."
+        findings.append(Finding("invalid_date", message))
+    data_format = lines.take("the data format").split(",")[0].strip().upper()
+    if data_format != "ASCII" and data_format not in BINARY_TYPES:
+        raise lines.wrong("the data format (ASCII, BINARY, BINARY32 or FLOAT32)")
+    multiplier = _number(lines.peek().split(",")[0], 1.0)
+    is_in_nanoseconds = revision == 2013 and re.search(r"\.\d{7}", moments[0]) is not None
+    return Header(
+        station=station,
+        device=device,
+        revision=revision,
+        channels=tuple(channels),
+        scales=tuple(scales),
+        status_names=status_names,
+        line_frequency_hz=frequency_hz if frequency_hz > 0 else None,
+        segments=segments,
+        start=start,
+        trigger=trigger,
+        data_format=data_format,
+        tick_s=(multiplier if 1e-12 < multiplier < 1e12 else 1.0) * (1e-9 if is_in_nanoseconds else 1e-6),
+        findings=tuple(findings),
+    )
+
+
+def _number(field: str, default: float = math.nan) -> float:
+    try:
+        value = float(field)
+    except ValueError:
+        return default
+    return value if math.isfinite(value) else default
+
+
+def _parse_opening(lines: _Lines) -> tuple[str, str, int, int, int]:
+    """Station, device, the stated year (0 for none) and the two channel counts."""
+    at = next((i for i, line in enumerate(lines.lines[:5]) if i and _COUNTS.fullmatch(line[:200])), None)
+    if at is None:
+        is_foreign = len(lines.lines) > 1 and not any("," in line for line in lines.lines[:3])
+        raise (NotARecordingError if is_foreign else ReadError)(
+            "is no COMTRADE header: its second line should count the channels, as in '12,8A,4D'. "
+            "Export the record again as COMTRADE, or name its encoding with --encoding."
+        )
+    lines.taken = at + 1
+    counts = _COUNTS.fullmatch(lines.lines[at][:200])
+    assert counts is not None
+    analog_count, status_count = int(counts[1]), int(counts[2] or 0)
+    check_shape(analog_count + status_count, 0)
+    fields = [field.strip() for field in "".join(lines.lines[:at]).split(",")]
+    while len(fields) > 2 and not fields[-1]:
+        fields.pop()
+    year = int(fields.pop()) if len(fields) > 2 and re.fullmatch(r"(19|20)\d\d", fields[-1]) else 0
+    device = fields.pop() if len(fields) > 1 else ""
+    return ",".join(fields), device, year, analog_count, status_count
+
+
+def _parse_analog(fields: list[str]) -> tuple[Channel, Scale] | None:
+    # A comma in the name pushes the later fields to the right.
+    extra = len(fields) - 13 if len(fields) > 13 and fields[-1].strip().upper() in ("P", "S") else 0
+    if not extra and len(fields) in (11, 12) and math.isnan(_number(fields[5])):
+        extra = len(fields) - 10
+    if len(fields) < 7:
+        return None
+    name = ",".join(fields[1 : 2 + extra]).strip()
+    phase, circuit, unit, a, b, skew, low, high, primary, secondary, side = (*fields[2 + extra :], *[""] * 6)[
+        :11
+    ]
+    scale = Scale(_number(a), _number(b.strip() or "0"), _number(low, 0.0), _number(high, 0.0))
+    # Decimal commas push the fields along too, and would turn part of a number into the unit.
+    if not (abs(scale.a) < 1e100 and abs(scale.b) < 1e100) or (extra and not math.isnan(_number(unit))):
+        return None
+    channel = Channel(
+        name=name,
+        unit=unit.strip(),
+        phase=phase.strip(),
+        circuit=circuit.strip(),
+        primary=_number(primary, 1.0),
+        secondary=_number(secondary, 1.0),
+        is_secondary=side.strip().upper() == "S",
+        skew_s=_number(skew, 0.0) * 1e-6,
+    )
+    return channel, scale
+
+
+def _parse_status(lines: _Lines, number: int, count: int) -> str:
+    fields = lines.take("its last status channel").split(",")
+    if len(fields) < 2:
+        raise lines.wrong(f"status channel {number} of {count}")
+    has_comma_in_name = len(fields) > 5 and fields[-1].strip()
+    return (",".join(fields[1:-3]) if has_comma_in_name else fields[1]).strip()
+
+
+def _parse_segments(lines: _Lines) -> tuple[Segment, ...]:
+    what = "the number of sampling rates"
+    count = _number(lines.take(what).strip().rstrip(","))
+    if not (count >= 0 and count.is_integer()):
+        raise lines.wrong(what)
+    # With no rate the standard still wants a line "0,samples", which some recorders leave out.
+    if count == 0 and ":" in lines.peek():
+        return (Segment(0.0, 0),)
+    segments = []
+    what = "a sampling rate and its last sample"
+    for _ in range(max(int(count), 1)):
+        rate, last, *rest = (*lines.take(what).split(","), "")
+        rate_hz, last_sample = _number(rate.strip() or "0"), _number(last)
+        if not ((rate_hz == 0 or 1e-6 < rate_hz < 1e13) and last_sample >= 0) or "".join(rest).strip():
+            raise lines.wrong(what)
+        segments.append(Segment(rate_hz, int(last_sample)))
+    return tuple(segments)
+
+
+def _parse_moment(line: str, *, is_month_first: bool) -> datetime | None:
+    date = _DATE.search(line[:100])
+    clock = _CLOCK.search(line[date.end() : 100]) if date else None
+    if date is None or clock is None:
+        return None
+    first, second, year = date.groups()
+    if len(first) == 4:
+        year, first, is_month_first = first, year, False
+    if second.lower() in _MONTHS:
+        second, is_month_first = str(_MONTHS.index(second.lower()) + 1), False
+    century = 0 if len(year) > 2 else 1900 if int(year) >= 70 else 2000
+    seconds = float(f"{clock[3] or 0}.{(clock[4] or '0')[:6]}")
+    if seconds >= 61 or century + int(year) < 1900:
+        return None
+    # The revision fixes the order, but recorders ignore it: take the other where this one is no date.
+    for day, month in ((second, first), (first, second))[:: 1 if is_month_first else -1]:
+        with suppress(ValueError, OverflowError):
+            minute = datetime(century + int(year), int(month), int(day), int(clock[1]), int(clock[2]))
+            return minute + timedelta(seconds=seconds)
+    return None

@@ -1,0 +1,1 @@
+"""CSV, TSV, text and xlsx tables, as spreadsheets, oscilloscopes and simulators save them."""
