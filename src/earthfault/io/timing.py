@@ -1,23 +1,27 @@
 """From stored time stamps to a time axis that starts at 0 and only rises."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from earthfault.core.arrays import Bools, Floats
+from earthfault.core.arrays import Bools, Floats, Ints
 from earthfault.core.errors import ReadError
 from earthfault.core.finding import Finding
 
 
-def time_axis(stamps_s: Floats, tick_s: float | Floats) -> tuple[Floats, Bools | None, list[Finding]]:
+def time_axis(stamps_s: Floats, tick_s: float) -> tuple[Floats, Bools | None, list[Finding]]:
     """The times, which samples to keep (None for all), and findings.
 
-    `tick_s` is what the stamps were rounded to. A sample with no stamp, or a repeated one, is left out.
+    `tick_s` is what the stamps were rounded to. Unless the samples prove to be evenly spaced, one with
+    no stamp or a repeated one is left out.
     """
     if len(stamps_s) == 1:
         return np.zeros(1), None, []
     is_stamped = np.isfinite(stamps_s)
-    if is_stamped.all() and (even := _even_grid(stamps_s, tick_s)) is not None:
-        return even, None, []
     known = stamps_s[is_stamped]
+    is_mostly_stamped = len(known) > max(len(stamps_s) / 2, 1)
+    if is_mostly_stamped and (even := _even_grid(_filled(stamps_s, is_stamped), tick_s)) is not None:
+        return even, None, []
     steps = np.diff(known)
     if (steps < 0).any():
         at = int(np.flatnonzero(is_stamped)[np.argmax(steps < 0) + 1]) + 1
@@ -32,7 +36,7 @@ def time_axis(stamps_s: Floats, tick_s: float | Floats) -> tuple[Floats, Bools |
         )
     keep = is_stamped
     keep[is_stamped] = np.concatenate(([True], steps > 0))
-    time_s = _even_stretches(stamps_s[keep], np.broadcast_to(tick_s, keep.shape)[keep])
+    time_s = _even_stretches(stamps_s[keep], tick_s)
     if keep.all():
         return time_s, None, []
     dropped = len(keep) - len(time_s)
@@ -40,7 +44,7 @@ def time_axis(stamps_s: Floats, tick_s: float | Floats) -> tuple[Floats, Bools |
     return time_s, keep, [Finding("untimed_samples", message)]
 
 
-def gap_finding(time_s: Floats, after: np.ndarray) -> Finding:
+def gap_finding(time_s: Floats, after: Ints) -> Finding:
     """`after` indexes the last sample before each gap."""
     first = int(after[0])
     gaps = "a gap" if len(after) == 1 else f"{len(after)} gaps, the first"
@@ -48,7 +52,7 @@ def gap_finding(time_s: Floats, after: np.ndarray) -> Finding:
     return Finding("time_gap", f"The recording has {gaps} of {length_s:.4g} s at {time_s[first]:.4f} s.")
 
 
-def find_gaps(time_s: Floats) -> np.ndarray:
+def find_gaps(time_s: Floats) -> Ints:
     """Lone long steps in an otherwise steady axis. A change of rate or a solver's own steps are none."""
     steps = np.diff(time_s)
     if len(steps) < 3 or steps.max() < 1.5 * steps.min():
@@ -59,18 +63,26 @@ def find_gaps(time_s: Floats) -> np.ndarray:
     return after if is_steady else after[:0]
 
 
-def _even_stretches(stamps_s: Floats, tick_s: Floats) -> Floats:
+def _filled(stamps_s: Floats, is_stamped: Bools) -> Floats:
+    if is_stamped.all():
+        return stamps_s
+    at = np.flatnonzero(is_stamped)
+    step_s = (stamps_s[at[-1]] - stamps_s[at[0]]) / (at[-1] - at[0])
+    return np.where(is_stamped, stamps_s, stamps_s[at[0]] + (np.arange(len(stamps_s)) - at[0]) * step_s)
+
+
+def _even_stretches(stamps_s: Floats, tick_s: float) -> Floats:
     """Take the rounding out of each stretch between gaps."""
     time_s = stamps_s - stamps_s[0]
     edges = [0, *(find_gaps(time_s) + 1).tolist(), len(time_s)]
-    for first, last in zip(edges, edges[1:], strict=False):
-        even = _even_grid(stamps_s[first:last], tick_s[first:last]) if last - first > 2 else None
+    for first, last in pairwise(edges):
+        even = _even_grid(stamps_s[first:last], tick_s) if last - first > 2 else None
         if even is not None and (last == len(time_s) or time_s[first] + even[-1] < time_s[last]):
             time_s[first:last] = time_s[first] + even
     return time_s
 
 
-def _even_grid(stamps_s: Floats, tick_s: float | Floats) -> Floats | None:
+def _even_grid(stamps_s: Floats, tick_s: float) -> Floats | None:
     """Evenly spaced times, if rounding alone explains how the stamps stray from them."""
     count = len(stamps_s)
     index = np.arange(count, dtype=np.float64)
@@ -80,19 +92,19 @@ def _even_grid(stamps_s: Floats, tick_s: float | Floats) -> Floats | None:
         return None
     centred = index - (count - 1) / 2
     step_s = float(np.einsum("i,i", centred, elapsed)) / (count * (count**2 - 1) / 12)
-    coarsest_s = float(np.max(tick_s))
-    # Stamps that are all multiples of the step are exact, and a step of two there is a lost sample.
+    # A few double steps among single ones are lost samples, even if the stamps are that coarse.
     steps = np.diff(elapsed)
-    is_exact = steps.min() > 0 and np.mean(steps > 1.5 * steps.min()) < 0.02
-    if not step_s > 0 or (is_exact and steps.max() > 1.5 * steps.min()):
+    shortest_s = steps.min()
+    long_steps = np.count_nonzero(steps > 1.5 * shortest_s)
+    if not step_s > 0 or shortest_s < 0 or (shortest_s > 0 and 0 < long_steps <= max(3, 0.02 * count)):
         return None
-    allowed_s = 0.75 * coarsest_s + 1e-3 * step_s
+    allowed_s = 0.75 * tick_s + 1e-3 * step_s
 
     def strays_s(step_s: float) -> float:
         return float(np.ptp(elapsed - index * step_s)) / 2
 
     best_s = strays_s(step_s)
-    if best_s > allowed_s or (steps.min() <= 0 and span_s < 10 * coarsest_s):
+    if best_s > allowed_s or (shortest_s == 0 and span_s < 10 * tick_s):
         return None
     # A round rate that fits as well as the fitted one is the recorder's own.
     for digits in (2, 4, 5):

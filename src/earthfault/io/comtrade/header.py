@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -10,14 +9,14 @@ from typing import NamedTuple
 from earthfault.core.errors import NotARecordingError, ReadError
 from earthfault.core.finding import Finding
 from earthfault.core.recording import Channel
+from earthfault.io.dates import DATE, possible_dates
 from earthfault.io.limits import check_shape
 
 BINARY_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
 
 _COUNTS = re.compile(r"\s*\d{1,18}\s*,\s*(\d{1,18})\s*A\s*(?:,\s*(?:(\d{1,18})\s*D)?[\s,]*)?", re.IGNORECASE)
-_DATE = re.compile(r"(\d{1,4})\s*[-/.]\s*(\d{1,2}|[a-z]{3})\s*[-/.]\s*(\d{1,4})", re.IGNORECASE)
+_DATE = re.compile(DATE, re.IGNORECASE | re.ASCII)
 _CLOCK = re.compile(r"(\d{1,2})\s*[:.]\s*(\d{1,2})(?:\s*[:.]\s*(\d{1,2})(?:\s*[.,:]\s*(\d*))?)?")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 class Scale(NamedTuple):
@@ -217,18 +216,9 @@ def _parse_moment(line: str, *, is_month_first: bool) -> datetime | None:
     clock = _CLOCK.search(line[date.end() : 100]) if date else None
     if date is None or clock is None:
         return None
-    first, second, year = date.groups()
-    if len(first) == 4:
-        year, first, is_month_first = first, year, False
-    if second.lower() in _MONTHS:
-        second, is_month_first = str(_MONTHS.index(second.lower()) + 1), False
-    century = 0 if len(year) > 2 else 1900 if int(year) >= 70 else 2000
-    seconds = float(f"{clock[3] or 0}.{(clock[4] or '0')[:6]}")
-    if seconds >= 61 or century + int(year) < 1900:
-        return None
+    hours, minutes, seconds = int(clock[1]), int(clock[2]), float(f"{clock[3] or 0}.{(clock[4] or '0')[:6]}")
     # The revision fixes the order, but recorders ignore it: take the other where this one is no date.
-    for day, month in ((second, first), (first, second))[:: 1 if is_month_first else -1]:
-        with suppress(ValueError, OverflowError):
-            minute = datetime(century + int(year), int(month), int(day), int(clock[1]), int(clock[2]))
-            return minute + timedelta(seconds=seconds)
-    return None
+    days = possible_dates(date[0], is_month_first=is_month_first)
+    if not days or hours > 23 or minutes > 59 or seconds >= 61:
+        return None
+    return days[0] + timedelta(hours=hours, minutes=minutes, seconds=seconds)

@@ -1,0 +1,32 @@
+"""Dates as recorders and spreadsheets spell them."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+DATE = (
+    rf"(?:\d{{1,4}} ?[-/.年] ?\d{{1,2}} ?[-/.月] ?\d{{1,4}}日?"
+    rf"|\d{{1,2}}[-/. ]+{_MONTH}[-/., ]+\d{{2,4}}|{_MONTH}[. ]+\d{{1,2}}[, ]+\d{{4}})"
+)
+"""A pattern to match without regard to case."""
+
+
+def possible_dates(text: str, *, is_month_first: bool = False) -> list[datetime]:
+    """What a match of `DATE` can mean, the stated order first; nothing if there is no such day."""
+    parts = re.findall(r"\d+|[a-z]+", text.lower())
+    if names := [part for part in parts if part.isalpha()]:
+        day, year = (part for part in parts if not part.isalpha())
+        readings = [(year, str(_MONTHS.index(names[0][:3]) + 1), day)]
+    elif len(parts[0]) > 2:
+        readings = [(parts[0], parts[1], parts[2])]
+    else:
+        readings = [(parts[2], parts[1], parts[0]), (parts[2], parts[0], parts[1])]
+    dates = []
+    for year, month, day in readings[:: -1 if is_month_first else 1]:
+        full_year = int(year) + (0 if len(year) > 2 else 1900 if int(year) >= 70 else 2000)
+        with suppress(ValueError):
+            if 1899 <= full_year < 9000 and (date := datetime(full_year, int(month), int(day))) not in dates:
+                dates.append(date)
+    return dates

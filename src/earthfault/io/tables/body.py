@@ -1,0 +1,169 @@
+"""The rows of samples, as arrays. Regular blocks go through polars; the others are read cell by cell."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from earthfault.core.arrays import Floats
+from earthfault.core.errors import ReadError
+from earthfault.io.limits import check_shape
+from earthfault.io.tables.cells import Kind, kind_of, parse_number
+from earthfault.io.tables.layout import Layout
+from earthfault.io.tables.sheets import split_line
+
+# Oscilloscopes write 9.9e37 for a sample off the screen.
+_OUT_OF_RANGE = 9e37
+_FEW_LINES = 256
+_THOUSANDS = re.compile(r"\.(?<!:\d\d\.)\d{3}(?!\d)")
+
+
+@dataclass(slots=True)
+class Body:
+    numbers: dict[int, list[Floats]] = field(default_factory=dict)
+    """By column, the values of each block."""
+    texts: dict[int, list[pl.Series]] = field(default_factory=dict)
+    """The same for dates and clock times."""
+    rows: int = 0
+    first_spoilt: tuple[int, str] | None = None
+    """The column and the text of the first cell that is no number."""
+    spoilt_cells: int = 0
+    misshapen_rows: int = 0
+
+
+def read_body(blocks: Iterable[str], layout: Layout, exact: set[int]) -> Body:
+    """Columns in `exact` may be the time, and keep double precision."""
+    reader = _BodyReader(layout, exact)
+    for block in blocks:
+        reader.add(block)
+    body = reader.body
+    if 2 * body.misshapen_rows > body.rows:
+        raise ReadError("its rows differ in their number of cells. Check the separators, or export it again.")
+    return body
+
+
+class _BodyReader:
+    def __init__(self, layout: Layout, exact: set[int]) -> None:
+        self.layout, self.exact = layout, exact
+        self.separator = "\t" if layout.separator == " " else layout.separator
+        kinds = [column.kind for column in layout.columns]
+        self.numeric = [at for at, kind in enumerate(kinds) if kind is Kind.NUMBER]
+        self.timed = [at for at, kind in enumerate(kinds) if kind in (Kind.MOMENT, Kind.DATE)]
+        self.schema = pl.Schema(
+            {str(at): pl.Float64() if kind is Kind.NUMBER else pl.String() for at, kind in enumerate(kinds)}
+        )
+        self.body = Body({at: [] for at in self.numeric}, {at: [] for at in self.timed})
+        # Rows still in doubt at the end are totals, notes or a line that was cut, and are left out.
+        self.doubtful: list[list[str]] = []
+
+    def add(self, block: str) -> None:
+        if self.layout.separator == " ":
+            block = "".join(["\t".join(line.split()) + "\n" for line in block.split("\n")[:-1]])
+        self._add(block.rstrip("\n") + "\n", tries=3)
+
+    def _add(self, block: str, tries: int) -> None:
+        lines = block.count("\n")
+        if self._add_regular(block, lines):
+            return
+        if tries == 0 or lines <= _FEW_LINES:
+            self._add_irregular(block)
+            return
+        # One odd row, such as a footer, should not slow the rest of its block.
+        start = 0
+        for part in range(1, 5):
+            end = block.index("\n", max(start, len(block) * part // 4 - 1)) + 1
+            self._add(block[start:end], tries - 1)
+            if (start := end) == len(block):
+                return
+
+    def _add_regular(self, block: str, lines: int) -> bool:
+        if block.count(self.separator) != lines * (len(self.schema) - 1):
+            return False
+        # Polars reads 1.234 as a fraction even where the comma is the decimal mark.
+        if self.layout.decimals == "," and _THOUSANDS.search(block):
+            return False
+        try:
+            frame = pl.read_csv(
+                block.encode(),
+                has_header=False,
+                separator=self.separator,
+                schema=self.schema,
+                decimal_comma=self.layout.decimals == ",",
+            )
+        except pl.exceptions.PolarsError:
+            return False
+        key = frame.to_series(min(self.numeric + self.timed))
+        if frame.height != lines or key.has_nulls():
+            return False
+        self._settle()
+        numbers = [frame.to_series(at).to_numpy() for at in self.numeric]
+        self._append(numbers, [frame.to_series(at) for at in self.timed])
+        return True
+
+    def _add_irregular(self, block: str) -> None:
+        rows: list[list[str]] = []
+        for line in block.split("\n"):
+            cells = split_line(line, self.separator)
+            if self._is_sound(cells):
+                rows += [*self.doubtful, cells]
+                self.doubtful = []
+            elif any(kind_of(cells[at]) is Kind.NUMBER for at in self.numeric if at < len(cells)):
+                self.doubtful.append(cells)
+        self._add_rows(rows)
+
+    def _is_sound(self, cells: list[str]) -> bool:
+        """It starts as a sample does and is whole. Any other row counts only if samples follow it."""
+        key = min(self.numeric + self.timed)
+        if len(cells) < len(self.schema) and len(cells) <= self.numeric[-1]:
+            return False
+        if self.layout.columns[0].kind is Kind.BLANK and cells[0]:
+            return False
+        kind = kind_of(cells[key])
+        return (
+            kind is not Kind.TEXT
+            if cells[key]
+            else any(kind_of(cells[at]) is Kind.NUMBER for at in self.numeric)
+        )
+
+    def _settle(self) -> None:
+        rows, self.doubtful = self.doubtful, []
+        self._add_rows(rows)
+
+    def _add_rows(self, rows: list[list[str]]) -> None:
+        if not rows:
+            return
+        width, body = len(self.schema), self.body
+        for cells in rows:
+            is_short = len(cells) <= self.numeric[-1] and any(
+                kind_of(cell) is Kind.TEXT for cell in cells[1:]
+            )
+            # With a separator lost or gained, only the first cell is surely in its column.
+            if is_short or any(kind_of(cell) is Kind.NUMBER for cell in cells[width:]):
+                body.misshapen_rows += 1
+                del cells[1:]
+            cells += [""] * (width - len(cells))
+        numbers = [np.array([self._number(cells[at], at) for cells in rows]) for at in self.numeric]
+        self._append(
+            numbers, [pl.Series([cells[at] for cells in rows], dtype=pl.String) for at in self.timed]
+        )
+
+    def _number(self, cell: str, at: int) -> float:
+        value = parse_number(cell, self.layout.decimals, self.layout.columns[at].unit)
+        if value is None:
+            self.body.spoilt_cells += 1
+            self.body.first_spoilt = self.body.first_spoilt or (at, cell)
+            return math.nan
+        return value
+
+    def _append(self, numbers: list[Floats], texts: list[pl.Series]) -> None:
+        self.body.rows += len(numbers[0])
+        check_shape(len(self.schema), self.body.rows)
+        for at, values in zip(self.numeric, numbers, strict=True):
+            kept = values.astype(np.float64 if at in self.exact else np.float32)
+            kept[np.abs(kept) > _OUT_OF_RANGE] = np.nan
+            self.body.numbers[at].append(kept)
+        for at, series in zip(self.timed, texts, strict=True):
+            self.body.texts[at].append(series)

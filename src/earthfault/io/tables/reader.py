@@ -1,0 +1,198 @@
+"""A table as a recording."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from earthfault.core.arrays import Floats
+from earthfault.core.errors import NotARecordingError, ReadError
+from earthfault.core.finding import Finding
+from earthfault.core.recording import Channel, Recording
+from earthfault.io.tables.body import Body, read_body
+from earthfault.io.tables.cells import Kind
+from earthfault.io.tables.clock import read_clock
+from earthfault.io.tables.layout import HEAD_LINES, Column, Layout, find_layout
+from earthfault.io.tables.sheets import Sheet, open_sheets
+from earthfault.io.tables.times import (
+    LONGEST_STEP_S,
+    Axis,
+    column_axis,
+    could_be_time,
+    is_named_time,
+    is_row_count,
+    stamped_axis,
+)
+from earthfault.io.tables.words import is_channel_name, is_listing_name, is_time_name, unit_size
+
+_NO_WAVEFORMS = "holds a table, but no waveforms. A recording needs a column of samples per channel."
+
+
+def read_table(path: Path, encoding: str | None, rate_hz: float | None) -> Recording:
+    found: dict[str, Recording] = {}
+    errors: list[ReadError] = []
+    for sheet in open_sheets(path, encoding):
+        try:
+            # Numbers in a damaged file can overflow; they end as missing samples or as an error.
+            with np.errstate(all="ignore"):
+                found[sheet.name] = _read_sheet(sheet, path, rate_hz)
+        except ReadError as error:
+            errors.append(type(error)(f"sheet {sheet.name!r}: {error}") if sheet.name else error)
+        if len(found) > 1:
+            names = " and ".join(map(repr, found))
+            raise ReadError(f"the sheets {names} both hold samples. Save each as a file of its own.")
+    if found:
+        return next(iter(found.values()))
+    errors.sort(key=lambda error: isinstance(error, NotARecordingError))
+    raise errors[0] if errors else NotARecordingError("is an empty workbook.")
+
+
+def _read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
+    blocks = sheet.blocks()
+    *head, rest = next(blocks, "").split("\n", HEAD_LINES)
+    layout = find_layout(head, sheet.separators)
+    columns = layout.columns
+    if _is_listing(columns):
+        raise NotARecordingError(_NO_WAVEFORMS)
+    numeric = [at for at, column in enumerate(columns) if column.kind is Kind.NUMBER]
+    exact = {*numeric[:2], *(at for at in numeric if is_named_time(columns[at]))}
+    body = read_body(chain(["\n".join([*head[layout.first_line :], rest])], blocks), layout, exact)
+    if body.rows == 0:
+        raise NotARecordingError(_NO_WAVEFORMS)
+
+    values = {at: np.concatenate(body.numbers.pop(at)) for at in numeric}
+    clocks = _take_clocks(columns, values, body)
+    is_empty = {at: bool(np.isnan(values[at]).all()) for at in values}
+    kept = [at for at in values if not is_empty[at]]
+    axis, problem = _first_usable(clocks)
+    is_fast = axis is not None and len(axis.time_s) > 1 and axis.step_s <= LONGEST_STEP_S
+    if not (kept and is_fast) and not _has_waveforms(columns, values, body.rows):
+        raise NotARecordingError(_NO_WAVEFORMS)
+    if not kept:
+        raise ReadError("its channels hold no numbers. Export it again.")
+    if axis is None:
+        axis = Axis(np.arange(body.rows) / _stated_rate_hz(layout, rate_hz, problem))
+
+    analog = np.empty((len(kept), len(axis.time_s)), dtype=np.float32)
+    for row, at in enumerate(kept):
+        analog[row] = values.pop(at)[slice(None) if axis.keep is None else axis.keep]
+    unread = [c.name for at, c in enumerate(columns) if is_empty.get(at) or _is_spoilt_channel(c)]
+    return Recording(
+        channels=tuple(Channel(columns[at].name or f"Column {at + 1}", columns[at].unit) for at in kept),
+        analog=analog,
+        time_s=axis.time_s,
+        status=np.zeros((0, len(axis.time_s)), dtype=np.bool_),
+        start=axis.start,
+        path=path,
+        findings=(*_damage_findings(columns, body, list(filter(None, unread))), *axis.findings),
+    )
+
+
+def _is_listing(columns: tuple[Column, ...]) -> bool:
+    is_timed = any(is_time_name(column.name) for column in columns)
+    has_channels = any(is_channel_name(column.name) for column in columns)
+    return any(is_listing_name(column.name) for column in columns) and not (is_timed and has_channels)
+
+
+def _is_spoilt_channel(column: Column) -> bool:
+    return column.kind is not Kind.NUMBER and is_channel_name(column.name)
+
+
+def _take_clocks(
+    columns: tuple[Column, ...], values: dict[int, Floats], body: Body
+) -> list[Callable[[], Axis]]:
+    """Take the columns of time and row numbers out of `values`; return the ways to a time axis, best first."""
+    for position, at in enumerate(list(values)):
+        if not is_named_time(columns[at]) and is_row_count(columns[at], values[at], is_first=position == 0):
+            del values[at]
+    timed = [at for at in values if is_named_time(columns[at]) and len(values) + len(body.texts) > 1]
+    timed.sort(key=lambda at: not is_time_name(columns[at].name))
+    moments = [at for at in body.texts if columns[at].kind is Kind.MOMENT]
+    if not timed and not moments and len(values) > 1:
+        first = next(iter(values))
+        timed = [first] if could_be_time(columns[first], values[first]) else []
+    stamps = {at: values.pop(at) for at in timed}
+    # ngspice writes the time again before every signal.
+    for times in list(stamps.values())[:1]:
+        for at in list(values):
+            if values[at][-1] == times[-1].astype(values[at].dtype) != times[0].astype(values[at].dtype):
+                if np.array_equal(values[at], times.astype(values[at].dtype)):
+                    del values[at]
+    dates = next((pl.concat(body.texts[at]) for at in body.texts if at not in moments), None)
+    return [
+        *(partial(column_axis, columns[at], stamps[at]) for at in timed),
+        *(partial(_clock_axis, pl.concat(body.texts[at]), dates) for at in moments),
+    ]
+
+
+def _clock_axis(moments: pl.Series, dates: pl.Series | None) -> Axis:
+    seconds, start, findings = read_clock(moments, dates)
+    axis = stamped_axis(seconds, 1.0)
+    axis.start = start
+    axis.findings += findings
+    return axis
+
+
+def _first_usable(clocks: list[Callable[[], Axis]]) -> tuple[Axis | None, ReadError | None]:
+    problem = None
+    for clock in clocks:
+        try:
+            return clock(), None
+        except ReadError as error:
+            problem = problem or error
+    return None, problem
+
+
+def _stated_rate_hz(layout: Layout, rate_hz: float | None, problem: ReadError | None) -> float:
+    if rate_hz is not None:
+        return rate_hz
+    if layout.step_s is not None and (problem is None or "backwards" not in str(problem)):
+        return float(f"{1 / layout.step_s:.12g}")
+    raise problem or ReadError(
+        "has no time column. Give the samples a second with --rate, or add a column 'time'."
+    )
+
+
+def _has_waveforms(columns: tuple[Column, ...], values: dict[int, Floats], rows: int) -> bool:
+    """Without a time column to go by: do the headings or the numbers look like a recording's?"""
+    named = [columns[at] for at in values if columns[at].name]
+    electrical = sum(is_channel_name(c.name) or unit_size(c.unit) is not None for c in named)
+    has_words = any(column.kind is Kind.TEXT for column in columns)
+    if electrical and 2 * electrical >= len(named) and not has_words:
+        return True
+    if values and not named and not has_words and rows >= 64:
+        return True
+    return rows >= 16 and any(_oscillates(column[:20_000]) for column in values.values())
+
+
+def _oscillates(values: Floats) -> bool:
+    """Most of its power lies at one frequency, unlike that of labels, scores or a drift."""
+    known = values[np.isfinite(values)].astype(np.float64)
+    if len(known) < 16 or len(np.unique(known)) < 5:
+        return False
+    power = np.abs(np.fft.rfft(known - known.mean())) ** 2
+    peak = int(np.argmax(power))
+    is_smooth = np.mean(np.diff(known) ** 2) < 0.4 * known.var()
+    turns = np.count_nonzero(np.diff(known > known.mean()))
+    return bool(is_smooth and turns >= 2 and power[max(peak - 2, 0) : peak + 3].sum() > 0.5 * power.sum())
+
+
+def _damage_findings(columns: tuple[Column, ...], body: Body, unread: list[str]) -> list[Finding]:
+    findings = []
+    if unread:
+        message = f"These columns hold no numbers and were left out: {', '.join(unread)}."
+        findings.append(Finding("empty_columns", message, tuple(unread)))
+    if body.first_spoilt is not None:
+        at, text = body.first_spoilt
+        message = (
+            f"{body.spoilt_cells} of the cells are no numbers and count as missing, "
+            f"such as {text[:40]!r} in column {columns[at].name or at + 1}."
+        )
+        findings.append(Finding("unreadable_cells", message))
+    if body.misshapen_rows:
+        message = f"{body.misshapen_rows} of the rows have too many or too few cells, and count as missing."
+        findings.append(Finding("damaged_rows", message))
+    return findings

@@ -1,0 +1,80 @@
+"""An xlsx workbook's sheets as tab-separated text."""
+
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from earthfault.core.errors import ReadError
+from earthfault.io.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit
+
+_BLOCK_CELLS = 2**17
+# Cells that only carry a format end in "/>", and take no memory.
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,18})["'][^>/]{0,200}>""")
+
+
+def workbook_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[str]], bool]]:
+    """Each sheet's name, its blocks of lines, and whether it has just one column."""
+    with path.open("rb") as file:
+        with _damage_reported():
+            with zipfile.ZipFile(file) as archive:
+                _check_size(archive)
+            file.seek(0)
+            workbook = CalamineWorkbook.from_filelike(file)
+    for index, about in enumerate(workbook.sheets_metadata):
+        if about.typ == SheetTypeEnum.WorkSheet:
+            with _damage_reported():
+                sheet = workbook.get_sheet_by_index(index)
+            if sheet.height:
+                yield about.name, partial(_blocks, sheet), sheet.width == 1
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except (ReadError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    # The zip and workbook libraries raise many kinds, and a panic of Rust code is no Exception.
+    except BaseException as error:
+        raise ReadError(
+            f"is damaged, protected by a password or no xlsx workbook ({error}). Save it again as xlsx or CSV."
+        ) from error
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell can ask for any amount of memory."""
+    check_limit(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES, "unzipped bytes")
+    for part in archive.infolist():
+        columns, rows, overlap = 0, 0, b""
+        with archive.open(part) as file:
+            while data := file.read(2**22):
+                if cells := _FILLED_CELL.findall(overlap + data):
+                    letters, numbers = zip(*cells, strict=True)
+                    columns = max(columns, *map(_column_number, set(letters)))
+                    rows = max(rows, *map(int, set(numbers)))
+                    check_limit(columns * rows, MAX_WORKBOOK_CELLS, "cells up to a sheet's last one")
+                overlap = data[-256:]
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+
+
+def _blocks(sheet: CalamineSheet) -> Iterator[str]:
+    with _damage_reported():
+        rows = sheet.iter_rows()
+        while block := list(islice(rows, max(_BLOCK_CELLS // sheet.width, 500))):
+            yield "".join(["\t".join(map(_cell_text, row)) + "\n" for row in block])
+
+
+def _cell_text(cell: object) -> str:
+    if type(cell) is float:
+        return repr(cell).removesuffix(".0")
+    text = " ".join(str(cell).split())
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
