@@ -1,1 +1,51 @@
 """Earth-fault diagnosis from disturbance recordings of 6-35 kV networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from earthfault.batch.scoring import evaluate
+    from earthfault.core.diagnosis import Diagnosis, EventDiagnosis, Evidence
+    from earthfault.core.errors import EarthfaultError
+    from earthfault.core.finding import Finding
+    from earthfault.core.recording import Channel, Recording
+    from earthfault.diagnosis.record import diagnose
+    from earthfault.io import read, write_comtrade
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Channel",
+    "Diagnosis",
+    "EarthfaultError",
+    "EventDiagnosis",
+    "Evidence",
+    "Finding",
+    "Recording",
+    "diagnose",
+    "evaluate",
+    "read",
+    "write_comtrade",
+]
+
+# Loaded on first use, so that no command pays for another's imports.
+_HOMES = {
+    "batch.scoring": ("evaluate",),
+    "core.diagnosis": ("Diagnosis", "EventDiagnosis", "Evidence"),
+    "core.errors": ("EarthfaultError",),
+    "core.finding": ("Finding",),
+    "core.recording": ("Channel", "Recording"),
+    "diagnosis.record": ("diagnose",),
+    "io": ("read", "write_comtrade"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Many records: walking folders, workers, and scoring against the truth."""

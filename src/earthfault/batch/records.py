@@ -1,0 +1,56 @@
+"""Work through files and folders so that one bad record never stops the rest."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from earthfault.core.errors import EarthfaultError, NotARecordingError
+from earthfault.io import find_recordings
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    file: str
+    error: str
+
+
+def attempt(action: Callable[[Path], Result], path: Path) -> Result | EarthfaultError:
+    try:
+        return action(path)
+    except EarthfaultError as error:
+        return error
+    except Exception as error:
+        return EarthfaultError(
+            f"{path}: earthfault failed on it ({error!r}). Please report this, with the file."
+        )
+
+
+def each_record(paths: Iterable[Path], action: Callable[[Path], Result]) -> Iterator[Result | Failure]:
+    """`action` on every file named and every recording in the folders named."""
+    for path in paths:
+        if path.is_dir():
+            yield from _in_folder(path, action)
+        else:
+            yield _outcome(path, attempt(action, path))
+
+
+def _in_folder(folder: Path, action: Callable[[Path], Result]) -> Iterator[Result | Failure]:
+    is_empty = True
+    try:
+        for path in find_recordings(folder):
+            result = attempt(action, path)
+            if not isinstance(result, NotARecordingError):
+                is_empty = False
+                yield _outcome(path, result)
+    except EarthfaultError as error:
+        yield Failure(str(folder), str(error))
+        return
+    if is_empty:
+        yield Failure(str(folder), f"{folder}: holds no recording (.cfg, .cff, .csv, .tsv, .txt or .xlsx).")
+
+
+def _outcome(path: Path, result: Result | EarthfaultError) -> Result | Failure:
+    return Failure(str(path), str(result)) if isinstance(result, EarthfaultError) else result

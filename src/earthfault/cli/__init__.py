@@ -1,0 +1,45 @@
+"""The `earthfault` command. It parses, calls the library and prints."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from earthfault import __version__
+from earthfault.cli.diagnose import demo, diagnose
+from earthfault.cli.evaluate import evaluate
+from earthfault.cli.inspect import inspect
+from earthfault.cli.terminal import complain
+from earthfault.core.errors import EarthfaultError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (diagnose, inspect, evaluate, demo):
+    app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"earthfault {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find earth faults in recordings from 6-35 kV networks. It advises; it does not trip breakers."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Channel names need not fit the console's code page.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="earthfault")
+    except EarthfaultError as error:
+        complain(str(error))
+        sys.exit(1)

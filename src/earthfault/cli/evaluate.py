@@ -1,0 +1,69 @@
+"""The `evaluate` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from earthfault.cli.options import Encoding, MethodName, Rate, SiteFile, load_site_option
+from earthfault.cli.terminal import complain, say, say_json, say_table
+
+_COUNTS = {
+    "missed": "Missed",
+    "false_alarm": "False alarms",
+    "wrong_feeder": "Wrong feeder",
+    "wrong_phase": "Wrong phase",
+    "undetermined": "Undetermined",
+}
+_MOST_FAILURES = 30
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="A folder with a truth.csv, or with several such folders.")],
+    by: Annotated[
+        str | None, typer.Option(help="A column of truth.csv to group by; `event` if it has one.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    method: MethodName = "relay",
+    site: SiteFile = None,
+    encoding: Encoding = None,
+    rate: Rate = None,
+) -> None:
+    """Score a method against labelled recordings."""
+    from earthfault.batch import scoring
+
+    known = load_site_option(site)
+    result = scoring.evaluate(
+        folder, method=method, by=by, site=known, encoding=encoding, rate_hz=rate
+    ).to_dict()
+    (say_json if as_json else _show)(result)
+    if result["total"]["error"]:
+        complain(f"{result['total']['error']} labelled records could not be used; they count as not right.")
+        raise typer.Exit(1)
+
+
+def _show(result: dict[str, Any]) -> None:
+    def row(name: str, tally: dict[str, Any]) -> list[str]:
+        right, found = f"{tally['right']}/{tally['records']}", f"{tally['found']}/{tally['faults']}"
+        return [name, right, _interval(tally, "right"), found, *(str(tally[key]) for key in _COUNTS)]
+
+    total = result["total"]
+    rows = [[f"Method {result['method']}", "Right", "95% interval", "Faults found", *_COUNTS.values()]]
+    rows += [
+        row(f"  {group['group']}" if group["group"] else group["folder"], group) for group in result["groups"]
+    ]
+    rows += [row("All", total), ["  95% interval", "", "", "", *(_interval(total, key) for key in _COUNTS)]]
+    say_table(rows, numeric_from=1)
+    failures = result["failures"]
+    if failures:
+        say()
+        say_table(
+            [[f["outcome"].replace("_", " "), f["file"], f["answer"]] for f in failures[:_MOST_FAILURES]]
+        )
+    if len(failures) > _MOST_FAILURES:
+        say(f"  and {len(failures) - _MOST_FAILURES} more, which --json lists")
+
+
+def _interval(tally: dict[str, Any], key: str) -> str:
+    low, high = tally["intervals"][key]
+    return f"{100 * low:.1f}-{high:.1%}"

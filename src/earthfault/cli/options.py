@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from earthfault.station.site import Site
+
+Paths = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each record.")]
+MethodName = Annotated[str, typer.Option("--method", help="The method that judges each event.")]
+SiteFile = Annotated[
+    Path | None, typer.Option("--site", help="A site file, as `inspect --write-site` saves it.")
+]
+Encoding = Annotated[
+    str | None, typer.Option("--encoding", help="The text's encoding, such as gbk or cp1251.")
+]
+Rate = Annotated[
+    float | None, typer.Option("--rate", help="Samples a second, for a table with no time column.")
+]
+
+
+def load_site_option(path: Path | None) -> "Site | None":
+    if path is None:
+        return None
+    from earthfault.station.site import load_site
+
+    return load_site(path)

@@ -1,0 +1,69 @@
+"""Printing. Names come from users' files, so control characters in them are never passed on."""
+
+import json
+import re
+import shutil
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import typer
+
+if TYPE_CHECKING:
+    from earthfault.batch.records import Failure
+
+Result = TypeVar("Result")
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def say(text: str = "", colour: str | None = None, bold: bool = False, err: bool = False) -> None:
+    typer.secho(_CONTROL.sub("?", text), fg=colour, bold=bold or None, err=err)
+
+
+def say_wrapped(text: str, lead: str = "  ") -> None:
+    width = min(100, shutil.get_terminal_size((100, 24)).columns)
+    say(textwrap.fill(text, max(40, width), initial_indent=lead, subsequent_indent=" " * len(lead)))
+
+
+def complain(message: str) -> None:
+    say(f"error: {message}", colour="red", err=True)
+
+
+def say_json(data: dict[str, Any]) -> None:
+    typer.echo(json.dumps(data, allow_nan=False))
+
+
+def say_table(rows: Sequence[Sequence[str]], numeric_from: int = 99) -> None:
+    """Columns from `numeric_from` on are aligned to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = []
+        for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - _width(cell))
+            cells.append(padding + cell if number >= numeric_from else cell + padding)
+        say(("  " + "  ".join(cells)).rstrip())
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+
+
+def say_records(results: Iterable["Result | Failure"], show: Callable[[Result], None], as_json: bool) -> None:
+    """Print each result as it comes, and exit with 1 if any record failed."""
+    from earthfault.batch.records import Failure
+
+    has_failed = False
+    for number, result in enumerate(results):
+        if number and not as_json:
+            say()
+        if not isinstance(result, Failure):
+            show(result)
+            continue
+        has_failed = True
+        if as_json:
+            say_json({"file": result.file, "error": result.error})
+        else:
+            complain(result.error)
+    if has_failed:
+        raise typer.Exit(1)

@@ -1,0 +1,67 @@
+"""One bus section over one unbroken stretch of time, with roles, units and signs settled."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from earthfault.core.arrays import Floats
+
+PHASES = ("A", "B", "C")
+
+
+@dataclass(frozen=True, slots=True)
+class Feeder:
+    """What is known of one residual current."""
+
+    name: str
+    """The residual channel's name as in the file, or the bay's where the phases were summed."""
+    is_summed: bool = False
+    is_clipped: bool = False
+    is_polarity_known: bool = False
+    """The site file states it, so it is not questioned."""
+    phase_rows: tuple[int, ...] = ()
+    """Its A, B and C rows in `Bus.phase_currents`, if all three were recorded."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bus:
+    """Evenly sampled signals without gaps, in volts and amperes where the file allows it."""
+
+    name: str
+    rate_hz: float
+    frequency_hz: float
+    """As measured."""
+    base_v: float
+    """The healthy phase-to-earth peak in the units of `u0`: one per unit."""
+    u0: Floats
+    """(ua + ub + uc) / 3."""
+    emfs: Floats | None = None
+    """Shape (3, samples): the phase voltages less `u0`, which an earth fault leaves alone."""
+    feeders: tuple[Feeder, ...] = ()
+    residuals: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    """Shape (feeders, samples): ia + ib + ic, positive from the bus into the feeder."""
+    phase_currents: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    """Shape (channels, samples): every phase current of the section, the incomers' too."""
+    start_s: float = 0.0
+    """From the recording's first sample to this stretch's."""
+    is_base_known: bool = True
+    """False where `base_v` is a guess, for want of phase voltages and a site file."""
+    is_sign_known: bool = True
+    """The sign of `u0` was confirmed on phase voltages or stated in the site file."""
+    is_primary: bool = False
+    """Signals are in primary volts and amperes, so a resistance in ohms means something."""
+    is_calibrated: bool = True
+    """False where `u0` comes from phase voltages of unequal gain, and so is partly false."""
+
+    @property
+    def samples(self) -> int:
+        return len(self.u0)
+
+    @property
+    def period(self) -> float:
+        """Samples in a cycle."""
+        return self.rate_hz / self.frequency_hz
+
+    @property
+    def nominal_frequency_hz(self) -> float:
+        return 50.0 if self.frequency_hz < 55 else 60.0

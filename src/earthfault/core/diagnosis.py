@@ -1,0 +1,88 @@
+"""What a diagnosis says. The fields are those of the JSON output."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from earthfault.core.finding import Finding
+
+Verdict = Literal["earth_fault", "other_fault", "disturbance", "no_event", "undetermined"]
+Location = Literal["feeder", "elsewhere", "unknown"]
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class FeederScore:
+    feeder: str
+    score: float
+    """From -1 to 1; above 0 speaks for a fault on this feeder."""
+    margin: float
+    """The lead over the best other feeder, or over 0 if that is higher."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What one principle or model makes of one event."""
+
+    name: str
+    scores: tuple[FeederScore, ...]
+
+    @classmethod
+    def from_scores(cls, name: str, feeders: list[str], scores: list[float]) -> "Evidence":
+        first, second = sorted([*scores, 0.0, 0.0], reverse=True)[:2]
+        rows = (
+            FeederScore(feeder, round(score, 3), round(score - (second if score == first else first), 3))
+            for feeder, score in zip(feeders, scores, strict=True)
+        )
+        return cls(name, tuple(rows))
+
+    @property
+    def best(self) -> FeederScore:
+        return max(self.scores, key=lambda row: row.score)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """The fields that an event and a whole record have in common."""
+
+    verdict: Verdict
+    kind: str | None = None
+    location: Location = "unknown"
+    feeder: str | None = None
+    phase: str | None = None
+    onset_s: float | None = None
+    """From the first sample; None where the onset is not in the record."""
+    duration_s: float | None = None
+    """For as long as the fault was seen; see `has_cleared`."""
+    has_cleared: bool | None = None
+    strikes: int | None = None
+    resistance_ohm: float | None = None
+    current_a: float | None = None
+    """RMS, in the fault itself."""
+    u0_percent: float | None = None
+    """The largest change in the residual voltage, of the phase voltage."""
+    confidence: float
+    """That verdict and location are both right."""
+    bus: str | None = None
+    reason: str = ""
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventDiagnosis(Answer):
+    evidence: tuple[Evidence, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis(Answer):
+    """The inherited fields describe the main event, and `findings` the whole record."""
+
+    file: str | None
+    method: str
+    events: tuple[EventDiagnosis, ...] = ()
+    main_event: int | None = None
+    """Its index in `events`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `earthfault diagnose --json` prints it."""
+        return {"schema_version": SCHEMA_VERSION, "file": self.file, **asdict(self)}

@@ -1,0 +1,136 @@
+"""Diagnose one recording: understand the station, find the events, judge each, and pick the main one."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earthfault.core.bus import Bus
+from earthfault.core.diagnosis import Answer, Diagnosis, EventDiagnosis
+from earthfault.core.recording import Recording
+from earthfault.diagnosis.timeline import Timeline
+from earthfault.events.finder import find_events
+from earthfault.events.window import cut_windows
+from earthfault.io import read
+from earthfault.methods import DEFAULT_METHOD, Method, get_method
+from earthfault.station.assemble import understand
+
+if TYPE_CHECKING:
+    from earthfault.station.site import Site
+
+_GRAVITY = {"earth_fault": 4, "undetermined": 3, "other_fault": 2, "disturbance": 1, "no_event": 0}
+
+
+def diagnose(
+    source: str | Path | Recording,
+    *,
+    method: str | Method = DEFAULT_METHOD,
+    site: "str | Path | Site | None" = None,
+    encoding: str | None = None,
+    rate_hz: float | None = None,
+) -> Diagnosis:
+    """Say whether a recording holds an earth fault, when, on which phase and on which feeder.
+
+    `source` is a file or a `Recording`; `encoding` and `rate_hz` are passed to `read`.
+    Raises an `EarthfaultError` where the file cannot be read or its channels cannot be understood.
+    """
+    judge = get_method(method) if isinstance(method, str) else method
+    if isinstance(site, str | Path):
+        from earthfault.station.site import load_site
+
+        site = load_site(site)
+    recording = source if isinstance(source, Recording) else read(source, encoding=encoding, rate_hz=rate_hz)
+    station = understand(recording, site)
+    station.require_voltages()
+    events = _without_echoes([event for bus in station.buses for event in _bus_events(bus, judge)])
+    events.sort(key=lambda event: event.onset_s or 0)
+    main = _main_event(events)
+    if main is not None:
+        answer: Answer = events[main]
+    elif station.buses:
+        answer = Answer(
+            verdict="no_event", confidence=0.98, reason="Nothing changes beyond the record's own noise."
+        )
+    else:
+        answer = Answer(
+            verdict="undetermined",
+            kind="unusable",
+            confidence=0.0,
+            reason="No live voltage could be examined.",
+        )
+    findings = station.findings + tuple(finding for event in events for finding in event.findings)
+    common = {field.name: getattr(answer, field.name) for field in fields(Answer)}
+    common["findings"] = tuple(dict.fromkeys(findings))
+    return Diagnosis(
+        **common,
+        file=str(recording.path) if recording.path else None,
+        method=judge.name,
+        events=tuple(events),
+        main_event=main,
+    )
+
+
+def _bus_events(bus: Bus, method: Method) -> list[EventDiagnosis]:
+    timeline = Timeline(bus)
+    for window in cut_windows(bus, find_events(bus)):
+        timeline.add(window, method.judge(window))
+    return [_rounded(event) for event in timeline.events]
+
+
+def _rounded(event: EventDiagnosis) -> EventDiagnosis:
+    """No more digits than the estimates have."""
+
+    def figures(value: float | None) -> float | None:
+        return None if value is None else float(f"{value:.3g}")
+
+    return replace(
+        event,
+        onset_s=None if event.onset_s is None else round(float(event.onset_s), 6),
+        duration_s=None if event.duration_s is None else round(float(event.duration_s), 4),
+        resistance_ohm=figures(event.resistance_ohm),
+        current_a=figures(event.current_a),
+        u0_percent=figures(event.u0_percent),
+        confidence=round(float(event.confidence), 3),
+    )
+
+
+def _without_echoes(events: list[EventDiagnosis]) -> list[EventDiagnosis]:
+    """A fault shows faintly on the other sections, through the transformer's winding capacitance."""
+    faults = [event for event in events if event.verdict == "earth_fault"]
+    if len({event.bus for event in events}) < 2:
+        return events
+
+    def is_echo(event: EventDiagnosis) -> bool:
+        return event.location != "feeder" and any(
+            fault.bus != event.bus
+            and (event.u0_percent or 0) < 0.25 * (fault.u0_percent or 0)
+            and -0.05 < (event.onset_s or 0) - (fault.onset_s or 0) < (fault.duration_s or 0) + 0.05
+            for fault in faults
+        )
+
+    echo = "U0 follows an earth fault on another section, faintly."
+    return [
+        EventDiagnosis(
+            verdict="disturbance",
+            kind="coupled",
+            onset_s=event.onset_s,
+            duration_s=event.duration_s,
+            u0_percent=event.u0_percent,
+            confidence=0.9,
+            bus=event.bus,
+            reason=echo,
+        )
+        if event.verdict in ("earth_fault", "undetermined") and is_echo(event)
+        else event
+        for event in events
+    ]
+
+
+def _main_event(events: list[EventDiagnosis]) -> int | None:
+    """The gravest verdict. Among those of about the largest size, the first that names a feeder."""
+    if not events:
+        return None
+    gravest = max(_GRAVITY[event.verdict] for event in events)
+    rivals = [k for k, event in enumerate(events) if _GRAVITY[event.verdict] == gravest]
+    largest = max(events[k].u0_percent or 0 for k in rivals)
+    large = [k for k in rivals if (events[k].u0_percent or 0) >= 0.25 * largest]
+    return next((k for k in large if events[k].location == "feeder"), large[0])

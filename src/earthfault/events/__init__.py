@@ -1,0 +1,1 @@
+"""Finding events: causal, in chunks, with bounded state."""

@@ -1,0 +1,127 @@
+"""The signals around one event, as every method gets them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+
+import numpy as np
+
+from earthfault.core.arrays import Floats
+from earthfault.core.bus import Bus
+from earthfault.events.finder import Event
+from earthfault.transforms.phasors import cycle_phasors, extend_wave, tracked_period
+
+CYCLES_AFTER = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A few cycles before an onset and up to 16 after. Voltages are per unit of the phase peak."""
+
+    bus: Bus
+    event: Event
+    start: int
+    stop: int
+    """Sample numbers in the bus."""
+
+    @property
+    def onset(self) -> int:
+        """In the window."""
+        return self.event.onset - self.start
+
+    @property
+    def cycles(self) -> float:
+        """After the onset."""
+        return (self.stop - self.event.onset) / self.period
+
+    def time_s(self, sample: float) -> float:
+        """From the recording's first sample to one of the window's."""
+        return self.bus.start_s + (self.start + sample) / self.bus.rate_hz
+
+    @cached_property
+    def period(self) -> float:
+        """Samples in a cycle, at the frequency that the line voltages have here."""
+        period = self.bus.period
+        if self.emfs is None or self.bus.samples < 2 * (self.stop - self.start):
+            return period
+        local = tracked_period(cycle_phasors(self.emfs[0], period), period)
+        return local if abs(local / period - 1) < 0.02 else period
+
+    @cached_property
+    def u0(self) -> Floats:
+        return self._cut(self.bus.u0) / self.bus.base_v
+
+    @cached_property
+    def emfs(self) -> Floats | None:
+        return None if self.bus.emfs is None else self._cut(self.bus.emfs) / self.bus.base_v
+
+    @cached_property
+    def phases(self) -> Floats | None:
+        """Phase-to-earth voltages, less the offsets that their inputs had before the event."""
+        if self.emfs is None:
+            return None
+        phases = self.emfs + self.u0
+        lead = round(self.period)
+        is_offset = self.onset >= lead and np.abs(self.u0[:lead].mean()) < 0.15
+        return phases - phases[:, :lead].mean(axis=1, keepdims=True) if is_offset else phases
+
+    @cached_property
+    def residuals(self) -> Floats:
+        return self._cut(self.bus.residuals)
+
+    @cached_property
+    def phase_currents(self) -> Floats:
+        return self._cut(self.bus.phase_currents)
+
+    @property
+    def u0_change(self) -> Floats:
+        return self._changes[0]
+
+    @property
+    def residual_changes(self) -> Floats:
+        return self._changes[1:]
+
+    @cached_property
+    def _changes(self) -> Floats:
+        return self.change_of(np.vstack([self.u0, self.residuals.reshape(-1, len(self.u0))]))
+
+    def change_of(self, signals: Floats) -> Floats:
+        """`signals` less their wave before the onset; less their offset only, where no cycle precedes it."""
+        quiet = self.onset - _margin(self.period) if self.onset > 1.2 * self.period else self.onset
+        if not self.event.has_onset:
+            return signals - signals[..., : _whole_cycles(signals.shape[-1], self.period)].mean(
+                axis=-1, keepdims=True
+            )
+        return signals - extend_wave(
+            signals,
+            quiet,
+            self.period,
+            7 if quiet > 0.95 * self.period else 1 if quiet > 0.7 * self.period else 0,
+        )
+
+    def _cut(self, signals: Floats) -> Floats:
+        return signals[..., self.start : self.stop].astype(np.float64)
+
+
+def _margin(period: float) -> int:
+    """An onset is found a little late when the change starts gently."""
+    return 1 + round(period / 8)
+
+
+def _whole_cycles(samples: int, period: float) -> int:
+    return round(max(1, samples // period) * period)
+
+
+def cut_windows(bus: Bus, events: list[Event]) -> list[Window]:
+    """One window for each event, which stops short of the next."""
+    windows = []
+    previous = -np.inf
+    for event, following in zip_longest(events, events[1:]):
+        cycles_before = 2 if event.onset - previous > 5 * bus.period else 1
+        lead = round(cycles_before * bus.period) + _margin(bus.period) if event.has_onset else 0
+        stop = min(
+            following.onset if following else bus.samples, event.onset + round(CYCLES_AFTER * bus.period)
+        )
+        windows.append(Window(bus, event, max(0, event.onset - lead), stop))
+        previous = event.onset
+    return windows

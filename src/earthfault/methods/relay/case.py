@@ -1,0 +1,35 @@
+"""One event under examination: its signals, and the costlier tests, each run only when asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from earthfault.methods.relay.drive import Drive, fit_drive
+from earthfault.methods.relay.locate import Placement, locate
+from earthfault.methods.relay.signals import Signals
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    signals: Signals
+
+    @cached_property
+    def placement(self) -> Placement | None:
+        return locate(self.signals) if self.signals.window.bus.feeders else None
+
+    @cached_property
+    def drive(self) -> Drive | None:
+        source = None
+        if self.placement and self.source is not None:
+            source = self.placement.signs[self.source] * self.signals.currents[self.source]
+        return fit_drive(self.signals, 4, source)
+
+    @cached_property
+    def source(self) -> int | None:
+        """The feeder from which the change in u0 clearly comes, with its CT as wired or clearly reversed."""
+        placement = self.placement
+        if placement is None or placement.feeder is None or placement.probabilities[placement.feeder] < 0.85:
+            return None
+        before = self.signals.currents[placement.feeder, : max(1, self.signals.span(1).start)]
+        after = self.signals.currents[placement.feeder, self.signals.span(4)]
+        stands_out = not self.signals.window.event.has_onset or after.std() > 3 * before.std()
+        return placement.feeder if stands_out else None

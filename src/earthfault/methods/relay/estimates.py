@@ -1,0 +1,94 @@
+"""An earth fault's resistance, current, strikes and duration, as far as the window shows them."""
+
+import numpy as np
+
+from earthfault.methods.relay.case import Case
+from earthfault.methods.relay.signals import Signals
+from earthfault.transforms.phasors import moving_mean
+
+
+def count_strikes(signals: Signals, phase: int | None) -> int:
+    """Ignitions only: the step that a fault makes when it goes out lifts its phase instead."""
+    window, strikes = signals.window, signals.strikes
+    is_large = np.abs(strikes.steps) > max(0.08, 0.25 * signals.peak)
+    last = len(window.u0) - 1
+    before, after = np.maximum(strikes.at - strikes.reach, 0), np.minimum(strikes.at + strikes.reach, last)
+    if phase is not None and window.phases is not None:
+        ignites = strikes.steps * window.phases[phase, before] < -0.15 * np.abs(strikes.steps)
+    else:
+        ignites = np.abs(window.u0[after]) > 0.7 * np.abs(window.u0[before])
+    return max(1, int((is_large & ignites).sum()))
+
+
+def conduction_end(case: Case, phase: int | None) -> int | None:
+    """The sample from which u0 swings freely; None if the fault is still there as the window ends."""
+    signals, window = case.signals, case.signals.window
+    size, lag = round(window.period), max(1, round(window.period / 8))
+    if window.cycles < 2.5 or _is_held(case, phase):
+        return None
+    wave = moving_mean(window.u0_change, lag).real
+    past, present = np.array([wave[lag:-lag], wave[: -2 * lag]]), wave[2 * lag :]
+    tail = slice(-round(1.5 * size), None)
+    ridge = (0.01 * signals.peak) ** 2 * np.eye(2)
+    weights = np.linalg.solve(past[:, tail] @ past[:, tail].T + ridge, past[:, tail] @ present[tail])
+    error = np.abs(present - weights @ past)
+    shifts = np.abs(signals.u0_phasors)
+    has_died = shifts[-1] < 0.3 * shifts.max()
+    is_dying = (
+        len(shifts) > 2
+        and (shifts[-2:] < 0.98 * shifts[-3:-1]).all()
+        and error[tail].max() < 0.04 * shifts[-1]
+    )
+    if not (has_died or is_dying):
+        return None
+    forced = np.flatnonzero(error > 2 * error[tail].max() + 0.02 * signals.peak)
+    return max(window.onset + 1, int(forced[-1]) + lag) if len(forced) else None
+
+
+def _is_held(case: Case, phase: int | None) -> bool:
+    """The phase is still at earth, or one resistance explains the whole window."""
+    signals = case.signals
+    if phase is None or signals.fault_voltages is None or signals.supply.emfs is None or case.drive is None:
+        return False
+    if abs(signals.supply.emfs[phase, -1] + signals.supply.u0[-1]) < 0.05:
+        return True
+    tail = slice(-round(2 * signals.window.period / signals.band.step), None)
+    voltage = signals.fault_voltages[case.drive.row, tail]
+    explained = -case.drive.networks[case.drive.row] @ signals.u0_terms[:, tail]
+    return case.drive.misfit < 0.35 and bool(
+        np.linalg.norm(voltage - explained) < 0.5 * np.linalg.norm(voltage)
+    )
+
+
+def resistance_and_current(
+    case: Case, feeder: int, phase: int, end: int | None
+) -> tuple[float, float] | None:
+    """Ohms and RMS amperes, by fitting i = u_phase / R + C du0/dt to the faulty feeder.
+
+    In an isolated network the two terms have one shape, so the feeder's own C is drawn towards the
+    other feeders' mean.
+    """
+    signals, window, placement = case.signals, case.signals.window, case.placement
+    if signals.fault_voltages is None or placement is None or window.bus.feeders[feeder].is_clipped:
+        return None
+    cycles = window.cycles if end is None else (end - window.onset) / window.period
+    if cycles < 1.5:
+        return None
+    span = signals.span(min(cycles, 8))
+    current = placement.signs[feeder] * signals.currents[feeder, span]
+    terms = np.array([signals.fault_voltages[phase, span], signals.u0_terms[0, span]])
+    others = np.delete(placement.fit.capacitance.max(axis=0), feeder)
+    usual = float(others.mean()) if len(others) else 0.0
+    gram, cross = terms @ terms.T, terms @ current
+    pull = 0.002 * gram[1, 1]
+    conductance, capacitance = np.linalg.lstsq(
+        gram + np.diag([0, pull]), cross + np.array([0, pull * usual]), rcond=None
+    )[0]
+    misfit = np.linalg.norm(current - conductance * terms[0] - capacitance * terms[1]) / np.linalg.norm(
+        current
+    )
+    if conductance <= 0 or misfit > 0.45:
+        return None
+    last = signals.supply.emfs[phase, 1:] + signals.supply.u0[1:] if signals.supply.emfs is not None else 0
+    amperes = conductance * np.abs(np.atleast_1d(last)[: int(cycles)][-1]) / np.sqrt(2)
+    return float(window.bus.base_v / conductance), float(amperes)

@@ -1,0 +1,115 @@
+"""Which feeder: the principles' vote and the circuit fit, weighed over every way the CTs could be wired."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earthfault.core.arrays import Floats
+from earthfault.core.diagnosis import Evidence
+from earthfault.methods.relay.circuit import CircuitFit, fit_circuits
+from earthfault.methods.relay.principles import PRINCIPLES
+from earthfault.methods.relay.signals import Signals
+
+# Prior costs, as log odds against.
+_REVERSED_CT = 3.4
+_ALL_REVERSED = 3.8
+_ALL_REVERSED_UNCHECKED = 3.0
+_LONE_REVERSED = 4.5
+_OWN_EARTHING = 5.5
+_IMPOSSIBLE = 50.0
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    probabilities: Floats
+    """Of each feeder, and last of "elsewhere"."""
+    signs: Floats
+    """-1 for each CT that is reversed, under the likeliest answer."""
+    sign_odds: Floats
+    """Log odds that each of those signs is right."""
+    fit: CircuitFit
+    evidence: tuple[Evidence, ...]
+
+    @property
+    def feeder(self) -> int | None:
+        """The likeliest answer; None for elsewhere."""
+        best = int(self.probabilities.argmax())
+        return best if best < len(self.signs) else None
+
+
+def locate(signals: Signals) -> Placement:
+    bus = signals.window.bus
+    count = len(bus.feeders)
+    fit = fit_circuits(signals)
+    changes = signals.window.residual_changes
+    both_ways = np.vstack([changes, -changes])
+    scores = {
+        name: score.reshape(2, count)
+        for name, (principle, _) in PRINCIPLES.items()
+        if (score := principle(signals, both_ways)) is not None
+    }
+    vote = sum(PRINCIPLES[name][1] * score for name, score in scores.items())
+
+    # Axes from here on: usual wiring or all reversed, this CT as recorded or reversed, feeder.
+    is_known = np.array([feeder.is_polarity_known for feeder in bus.feeders])
+    odd_one = np.where(is_known, _IMPOSSIBLE, _REVERSED_CT if count > 1 else _LONE_REVERSED)
+    wiring = np.array([[0 * odd_one, odd_one], [odd_one, 0 * odd_one]])
+    all_reversed = _ALL_REVERSED if bus.is_sign_known else _ALL_REVERSED_UNCHECKED
+    if (is_known.any() and bus.is_sign_known) or count == 1:
+        all_reversed = _IMPOSSIBLE
+    healthy = np.minimum(fit.healthy, fit.passive + _OWN_EARTHING) + vote / 2 + wiring
+    faulty = fit.faulty - vote / 2 - _sum_rule_odds(signals, fit) + wiring
+    as_healthy, as_faulty = _either(healthy, axis=1), _either(faulty, axis=1)
+    all_healthy = as_healthy.sum(axis=1, keepdims=True) + np.array([[0], [all_reversed]])
+    elsewhere = max(0.12, 0.5 / count)
+    costs = np.hstack([
+        all_healthy - as_healthy + as_faulty - np.log((1 - elsewhere) / count),
+        all_healthy - np.log(elsewhere),
+    ])  # fmt: skip
+    probabilities = np.exp(costs.min() - costs).sum(axis=0)
+
+    answer = int(probabilities.argmax())
+    convention = int(costs[:, answer].argmin())
+    chosen = np.where(np.arange(count) == answer, faulty[convention], healthy[convention])
+    way = chosen.argmin(axis=0)
+    names, every = [feeder.name for feeder in bus.feeders], np.arange(count)
+    scores["circuit_fit"] = np.tanh((fit.healthy - fit.faulty) / 6)
+    evidence = tuple(
+        Evidence.from_scores(name, names, score[way, every].tolist()) for name, score in scores.items()
+    )
+    return Placement(
+        probabilities / probabilities.sum(), 1.0 - 2 * way, np.abs(chosen[0] - chosen[1]), fit, evidence
+    )
+
+
+def _either(costs: Floats, axis: int) -> Floats:
+    return -np.logaddexp.reduce(-costs, axis=axis)
+
+
+def _sum_rule_odds(signals: Signals, fit: CircuitFit) -> Floats:
+    """How much it says that a feeder carries just what all the others do together.
+
+    This alone shows a faulty feeder whose CT is reversed in an isolated network. Capacitances can add up
+    by chance, so the waveforms have to cancel as well, with all their ringing.
+    """
+    capacitance = fit.capacitance.max(axis=0)
+    count = len(capacitance)
+    if count == 1:
+        return np.zeros((2, 1))
+    window = signals.window
+    as_healthy = window.residual_changes * np.where(fit.healthy[0] <= fit.healthy[1], 1, -1)[:, None]
+    first = as_healthy[:, signals.first_strike : signals.first_strike + round(2 * window.period)]
+    noise = as_healthy[:, : window.onset].var(axis=1).sum() if window.onset else 0
+    left_over = np.maximum((first.sum(axis=0) - 2 * first).var(axis=1) - 2 * noise, 0) / (
+        first.var(axis=1) + 1e-30
+    )
+    cancels = 0.03 + np.exp(-0.5 * left_over / 0.1**2)
+    ratio = np.log((fit.backfeed + 1e-30) / (capacitance.sum() - capacitance + 1e-30)).clip(-0.3, 1.5)
+    all_recorded = cancels * (0.6 * _normal(ratio, 0.01, 0.022) + 0.12 * _normal(ratio, 0.08, 0.08))
+    some_unrecorded = 0.2 * np.exp(-np.abs(ratio) / 1.3)
+    by_chance = _normal(ratio, -np.log(count - 1) - 0.3, 1.6)
+    return np.log(all_recorded + np.minimum(some_unrecorded, by_chance)) - np.log(by_chance)
+
+
+def _normal(x: Floats, mean: float, spread: float) -> Floats:
+    return np.exp(-0.5 * ((x - mean) / spread) ** 2) / (spread * np.sqrt(2 * np.pi))

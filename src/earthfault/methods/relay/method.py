@@ -1,0 +1,141 @@
+"""The relay method's verdict on one event."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from earthfault.core.bus import PHASES
+from earthfault.core.diagnosis import EventDiagnosis
+from earthfault.core.finding import Finding
+from earthfault.events.window import Window
+from earthfault.methods.relay.case import Case
+from earthfault.methods.relay.estimates import conduction_end, count_strikes, resistance_and_current
+from earthfault.methods.relay.locate import Placement
+from earthfault.methods.relay.nature import find_nature
+from earthfault.methods.relay.phase import faulted_phase
+from earthfault.methods.relay.signals import Signals
+
+_SURE_ENOUGH = 0.7
+"""Below this probability no feeder is named."""
+_MOST_SURE = 0.995
+_SOLID_OHMS = 200.0
+
+
+class RelayMethod:
+    name = "relay"
+
+    def judge(self, window: Window) -> EventDiagnosis:
+        case = Case(Signals(window))
+        nature = find_nature(case)
+        shifts = np.abs(case.signals.u0_phasors)
+        answer = EventDiagnosis(
+            verdict=nature.verdict,
+            kind=nature.kind,
+            onset_s=window.time_s(window.onset) if window.event.has_onset else None,
+            duration_s=(window.event.end - window.event.onset) / window.bus.rate_hz,
+            u0_percent=100 * float(shifts.max() if len(shifts) else case.signals.peak),
+            confidence=nature.probability,
+            bus=window.bus.name,
+            reason=nature.reason,
+        )
+        if nature.kind == "vt_fuse":
+            return replace(
+                answer, findings=(Finding("vt_fuse", f"{nature.reason} A VT fuse seems to have blown."),)
+            )
+        if nature.verdict != "earth_fault":
+            return answer
+        return _described(_located(answer, case), case)
+
+
+def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
+    placement, feeders = case.placement, case.signals.window.bus.feeders
+    if placement is None:
+        return replace(
+            answer, reason=f"{answer.reason} No residual current was recorded, so no feeder can be named."
+        )
+    probability = float(placement.probabilities.max())
+    answer = replace(answer, evidence=placement.evidence)
+    if probability < _SURE_ENOUGH:
+        names = [*(feeder.name for feeder in feeders), "elsewhere"]
+        rivals = " and ".join(names[k] for k in np.argsort(-placement.probabilities)[:2])
+        reason = f"{answer.reason} The currents do not decide between {rivals}."
+        return replace(answer, reason=reason, confidence=answer.confidence * probability)
+    return replace(
+        answer,
+        location="elsewhere" if placement.feeder is None else "feeder",
+        feeder=None if placement.feeder is None else feeders[placement.feeder].name,
+        confidence=answer.confidence * min(probability, _MOST_SURE),
+        findings=tuple(_wiring_findings(placement, case.signals.window)),
+    )
+
+
+def _wiring_findings(placement: Placement, window: Window) -> list[Finding]:
+    feeders = window.bus.feeders
+    names = tuple(
+        feeder.name
+        for feeder, sign, odds in zip(feeders, placement.signs, placement.sign_odds, strict=True)
+        if sign < 0 and odds > 1
+    )
+    if len(names) == len(feeders) > 1:
+        culprit = (
+            "all the residual currents are" if window.bus.is_sign_known else "U0, or all the currents, are"
+        )
+        return [Finding("reversed_ct", f"It seems that {culprit} reversed. This was allowed for.", names)]
+    findings = [
+        Finding("reversed_ct", f"The CT of {name} seems reversed. This was allowed for.", (name,))
+        for name in names
+    ]
+    if len(feeders) == 1 and not names and not feeders[0].is_polarity_known:
+        message = f"With one bay, polarity is assumed: {feeders[0].name} is positive into the feeder."
+        findings.append(Finding("polarity_assumed", message, (feeders[0].name,)))
+    return findings
+
+
+def _described(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
+    signals, window = case.signals, case.signals.window
+    phase = faulted_phase(case)
+    strikes = count_strikes(signals, phase)
+    end = conduction_end(case, phase)
+    opened = signals.supply.open_conductor()
+    is_broken = opened is not None or bool(
+        case.drive and case.drive.is_beyond_break and case.drive.misfit < 0.15
+    )
+    ohms = amperes = None
+    can_measure = window.bus.is_primary and strikes == 1 and not is_broken
+    if can_measure and answer.location == "feeder" and phase is not None and case.placement:
+        assert case.placement.feeder is not None
+        ohms, amperes = resistance_and_current(case, case.placement.feeder, phase, end) or (None, None)
+    findings = answer.findings
+    if is_broken:
+        findings += (
+            Finding("open_conductor", "The faulted conductor seems to be open: a wire may be on the ground."),
+        )
+    if not window.event.has_onset:
+        findings += (Finding("no_onset", "No quiet cycle precedes the fault, so its onset is unknown."),)
+    return replace(
+        answer,
+        kind="broken_conductor" if is_broken else _kind(case, strikes, end, ohms),
+        phase=None if phase is None else PHASES[phase],
+        strikes=strikes,
+        duration_s=((len(window.u0) if end is None else end) - window.onset) / window.bus.rate_hz,
+        has_cleared=end is not None,
+        resistance_ohm=ohms,
+        current_a=amperes,
+        findings=findings,
+    )
+
+
+def _kind(case: Case, strikes: int, end: int | None, ohms: float | None) -> str:
+    signals, window = case.signals, case.signals.window
+    if not window.event.has_onset:
+        return "in_progress"
+    is_brief = end is not None and end - window.onset < 5 * window.period
+    if is_brief and (strikes == 1 or (end or 0) - window.onset < 1.5 * window.period):
+        return "self_clearing"
+    is_sudden = np.abs(signals.u0_phasors[:2]).max() > 0.7 and abs(signals.u0_phasors[0]) > 0.55
+    if strikes > 1:
+        is_smooth = case.drive is not None and case.drive.misfit < 0.35 and signals.peak < 0.6
+        return "arcing" if is_smooth else "restriking"
+    if ohms < _SOLID_OHMS if ohms else is_sudden:
+        return "solid"
+    return "arcing" if case.drive and case.drive.misfit > 0.1 and not is_sudden else "high_impedance"

@@ -1,0 +1,85 @@
+"""The views of an event's signals that several of the method's parts need, each worked out once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from earthfault.core.arrays import Complexes, Floats
+from earthfault.events.window import Window
+from earthfault.methods.relay.strikes import Strikes, find_strikes
+from earthfault.methods.relay.supply import Supply
+from earthfault.transforms.band import Band
+from earthfault.transforms.phasors import cycle_phasors
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    window: Window
+
+    @cached_property
+    def strikes(self) -> Strikes:
+        return find_strikes(self.window.u0_change, self.window.period)
+
+    @cached_property
+    def supply(self) -> Supply:
+        return Supply(self.window)
+
+    @cached_property
+    def u0_phasors(self) -> Complexes:
+        """The change in u0 in each cycle after the onset."""
+        return cycle_phasors(self.window.u0_change[self.window.onset :], self.window.period)
+
+    @cached_property
+    def peak(self) -> float:
+        return float(np.abs(self.window.u0_change).max())
+
+    @cached_property
+    def first_strike(self) -> int:
+        """Where the transient worth looking at begins: the onset, or failing that the largest strike."""
+        if self.window.event.has_onset or not len(self.strikes):
+            return self.window.onset
+        return max(0, int(self.strikes.at[np.abs(self.strikes.steps).argmax()]) - 2 * self.strikes.reach)
+
+    @cached_property
+    def band(self) -> Band:
+        return Band.for_signal(len(self.window.u0), self.window.period)
+
+    @cached_property
+    def u0_spectra(self) -> Complexes:
+        """Of the derivative of the change in u0, of the change itself and of its integral."""
+        return self.band.spectrum(self.window.u0_change) * self.band.calculus
+
+    @cached_property
+    def u0_terms(self) -> Floats:
+        """The currents that a unit capacitor, resistor and coil would draw from the change in u0."""
+        return self.band.signal(self.u0_spectra)
+
+    @cached_property
+    def currents(self) -> Floats:
+        """The feeders' changes, in the band."""
+        return self.band.signal(self.band.spectrum(self.window.residual_changes))
+
+    @cached_property
+    def fault_voltages(self) -> Floats | None:
+        """Each phase's voltage from the onset on, in the band: the current of a unit resistance to earth.
+
+        Three more rows hold what the load feeds back to each phase beyond a break: u0 - e / 2.
+        """
+        if self.window.phases is None:
+            return None
+        is_after = np.arange(len(self.window.u0)) >= self.window.onset
+        phases = self.band.signal(self.band.spectrum(self.window.phases * is_after))
+        return np.vstack([phases, 1.5 * phases.mean(axis=0) - phases / 2])
+
+    def span(self, cycles: float, start: int | None = None) -> slice:
+        """The band's samples for so many cycles from the onset, or from `start`."""
+        window = self.window
+        first = window.onset if start is None else start
+        stop = first + cycles * window.period
+        if not window.event.has_onset:
+            # The filter itself rings for a cycle when it starts on a running wave.
+            first = max(first, min(round(1.5 * window.period), len(window.u0) // 2))
+            stop = max(stop, first + cycles * window.period)
+        begin = min(max(0, int(first / self.band.step) - 2), self.band.length - 1)
+        return slice(begin, max(begin + 1, min(self.band.length, round(stop / self.band.step))))

@@ -1,0 +1,47 @@
+"""Strikes: the steps in u0 where an arc ignites and discharges a phase."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earthfault.core.arrays import Floats, Ints
+from earthfault.transforms.phasors import median, moving_mean
+
+_SMALLEST_STEP = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Strikes:
+    at: Ints
+    steps: Floats
+    """The signed jump in u0 at each."""
+    reach: int
+    """Samples either side of a strike that its step takes."""
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+
+def find_strikes(u0: Floats, period: float) -> Strikes:
+    """Steps in `u0` (per unit) that stand out of the wave, at least a third of a cycle apart."""
+    reach = max(1, round(period / 16))
+    jumps = _jumps(u0, period, reach)
+    size = np.abs(jumps)
+    least = max(_SMALLEST_STEP, 0.15 * size.max(initial=0), 2.5 * median(size) if len(size) else 0)
+    found: list[int] = []
+    while len(size) and size[peak := int(size.argmax())] > least:
+        found.append(peak)
+        size[max(0, peak - round(period / 3)) : peak + round(period / 3)] = 0
+    at = np.array(sorted(found), dtype=int)
+    return Strikes(at + 3 * reach + reach // 2, jumps[at], reach)
+
+
+def _jumps(u0: Floats, period: float, reach: int) -> Floats:
+    """A short difference less a long one, weighted so that the fundamental cancels and a step remains."""
+    smooth = moving_mean(u0, reach).real
+    if len(smooth) <= 6 * reach:
+        return np.zeros(0)
+    angle = 2 * np.pi * reach / period
+    weight = np.sin(angle) / np.sin(3 * angle)
+    short = smooth[4 * reach : -2 * reach] - smooth[2 * reach : -4 * reach]
+    return (short - weight * (smooth[6 * reach :] - smooth[: -6 * reach])) / (1 - weight)

@@ -1,0 +1,129 @@
+"""What the line voltages and the phase currents did. An earth fault leaves the line voltages alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from earthfault.core.arrays import Complexes, Floats
+from earthfault.events.window import Window
+from earthfault.transforms.phasors import carrier, cycle_phasors, sequences
+
+
+@dataclass(frozen=True, eq=False)
+class Supply:
+    """Phasor arrays have a column for the cycle before the onset, then one for each cycle after it.
+
+    Where no whole cycle precedes the onset, the first one after it stands in.
+    """
+
+    window: Window
+
+    def phasors(self, signals: Floats) -> Complexes:
+        window = self.window
+        after = cycle_phasors(signals[..., window.onset :], window.period)
+        if window.onset < round(window.period):
+            return np.concatenate([after[..., :1], after], axis=-1)
+        before = cycle_phasors(signals[..., : round(window.period)], window.period)
+        return np.concatenate([before * np.exp(2j * np.pi * window.onset / window.period), after], axis=-1)
+
+    @cached_property
+    def u0(self) -> Complexes:
+        return self.phasors(self.window.u0)
+
+    @cached_property
+    def emfs(self) -> Complexes | None:
+        return None if self.window.emfs is None else self.phasors(self.window.emfs)
+
+    @cached_property
+    def _turning(self) -> tuple[Complexes, Complexes]:
+        if self.emfs is None:
+            return np.ones_like(self.u0), np.zeros_like(self.u0)
+        _, positive, negative = sequences(self.emfs)
+        return (
+            (positive, negative) if np.abs(positive).sum() >= np.abs(negative).sum() else (negative, positive)
+        )
+
+    @cached_property
+    def level(self) -> Floats:
+        """The positive sequence, per unit; 1 throughout where it was not recorded."""
+        return np.abs(self._turning[0])
+
+    @cached_property
+    def unbalance(self) -> Floats:
+        """The negative sequence that is new, for each cycle after the onset."""
+        negative = self._turning[1]
+        return np.minimum(np.abs(negative[1:] - negative[0]), np.abs(negative[1:]))
+
+    @cached_property
+    def currents(self) -> Complexes:
+        return self.phasors(self.window.phase_currents)
+
+    @cached_property
+    def overcurrent(self) -> float:
+        """How many times its load the second-largest rise among the phase currents is."""
+        size = np.abs(self.currents)
+        if len(size) < 2:
+            return 0.0
+        rise = size[:, 1:].max(axis=1) - size[:, 0]
+        second = np.argsort(rise)[-2]
+        return float(rise[second] / max(size[second, 0], 0.05 * size[:, 0].max(), 1e-30))
+
+    @cached_property
+    def has_inrush(self) -> bool:
+        """A saturating core draws its current once a cycle, which makes even harmonics that last."""
+        window = self.window
+        size = round(window.period)
+        signals = window.phase_currents if len(window.phase_currents) else window.emfs
+        if signals is None or window.cycles < 4 or window.onset < size:
+            return False
+        late = window.change_of(signals)[:, window.onset + 2 * size : window.onset + 4 * size]
+        turning = carrier(late.shape[1], window.period)
+        first, second = (np.abs(late @ turning**order).max() for order in (1, 2))
+        is_measurable = first > (0.04 if len(window.phase_currents) else 0.001) * np.abs(signals).max() * size
+        return bool(is_measurable and second > 0.2 * first)
+
+    def lone_low_phase(self) -> int | None:
+        """The phase that fell while the other two stayed as they were."""
+        if self.emfs is None:
+            return None
+        phases = self.emfs + self.u0
+        cycle = int(self.unbalance.argmax()) + 1
+        moved = np.abs(phases[:, cycle] - phases[:, 0])
+        phase = int(moved.argmax())
+        has_fallen = abs(phases[phase, cycle]) < abs(phases[phase, 0]) - 0.15
+        return phase if has_fallen and np.sort(moved)[1] < 0.25 * moved[phase] else None
+
+    def open_conductor(self) -> tuple[int, int] | None:
+        """The feeder and phase whose load fell away, leaving that feeder's currents unbalanced."""
+        if self.currents.shape[1] < 3 or self.level[-1] < 0.85:
+            return None
+        for number, feeder in enumerate(self.window.bus.feeders):
+            if not feeder.phase_rows:
+                continue
+            load = self.currents[list(feeder.phase_rows)]
+            before, change = load[:, 0], load[:, -1] - load[:, 0]
+            change = change - change.mean()
+            phase = int(np.abs(change).argmax())
+            along = change[phase] / (before[phase] + 1e-30)
+            # The lost current returns by halves in the other two phases; a load between two leaves one alone.
+            others = np.abs(np.delete(change, phase)) / (abs(change[phase]) + 1e-30)
+            is_steady = np.abs(load[:, -1] - load[:, -2]).max() < 0.2 * abs(change[phase])
+            is_beyond_fault = abs(change[phase]) > 1.5 * abs((load[:, -1] - before).sum())
+            if (
+                along.real < -0.1
+                and abs(along.imag) < -along.real
+                and others.max() < 0.75
+                and is_steady
+                and is_beyond_fault
+            ):
+                return number, phase
+        return None
+
+    def load_change(self, feeder: int) -> float | None:
+        """The lasting change in a feeder's phase currents, as a share of the larger load."""
+        rows = list(self.window.bus.feeders[feeder].phase_rows)
+        if not rows:
+            return None
+        size = np.abs(self.currents[rows] - self.currents[rows].mean(axis=0)).mean(axis=0)
+        return float(abs(size[-1] - size[0]) / (max(size[-1], size[0]) + 1e-30))

@@ -1,0 +1,177 @@
+"""Put a recording's station together: layout, frequency, and one `Bus` for each live section."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from earthfault.core.bus import Bus
+from earthfault.core.errors import StationError
+from earthfault.core.finding import Finding
+from earthfault.core.recording import Recording
+from earthfault.station.currents import CurrentAudit
+from earthfault.station.frequency import measured_frequency, nominal_frequency
+from earthfault.station.layout import Layout, SectionLayout, present
+from earthfault.station.names import read_channel
+from earthfault.station.roles import find_layout
+from earthfault.station.timebase import LOWEST_RATE_HZ, Stretch, even_stretches, fill_missing
+from earthfault.station.voltages import PEAK_PER_KV, VoltageAudit, Voltages
+
+if TYPE_CHECKING:
+    from earthfault.station.site import Site
+
+_PRIMARY_KV = (2.0, 75.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Station:
+    """What was understood of a recording. The layout holds what the data showed, ready to be saved."""
+
+    recording: Recording
+    layout: Layout
+    buses: tuple[Bus, ...]
+    """A section appears once for each unbroken stretch in which it is live."""
+    findings: tuple[Finding, ...]
+
+    def require_voltages(self) -> None:
+        """Raise where no diagnosis can be made for want of roles."""
+        if self.layout.sections:
+            return
+        placed = self.layout.roles()
+        unplaced = [
+            channel.name for index, channel in enumerate(self.recording.channels) if index not in placed
+        ]
+        listed = ", ".join(unplaced[:12]) + (f" and {len(unplaced) - 12} more" if len(unplaced) > 12 else "")
+        if not unplaced:
+            raise StationError(
+                f"{self.recording.label}: it holds no voltages. A diagnosis needs three phase voltages or a "
+                "residual voltage; export the record again with them."
+            )
+        raise StationError(
+            f"{self.recording.label}: found neither three phase voltages nor a residual voltage, and cannot "
+            f"tell the roles of {listed}. Run `earthfault inspect FILE --write-site site.toml`, name the "
+            "channels there, and pass it back with `--site site.toml`."
+        )
+
+
+def understand(recording: Recording, site: "Site | None" = None) -> Station:
+    """Find the channels' roles, or take them from `site`, and audit the measurement."""
+    stretches, findings = even_stretches(recording)
+    layout = site.layout_for(recording) if site else None
+    if stretches:
+        longest = max(stretches, key=lambda stretch: stretch.signals.shape[1])
+        frequency_hz = _frequency(recording, longest, layout)
+        stretches = [replace(stretch, frequency_hz=frequency_hz) for stretch in stretches]
+        findings += _fill(recording, stretches)
+    else:
+        message = (
+            f"The record is too short or too slow: it takes two cycles at {LOWEST_RATE_HZ:.0f} Hz or more."
+        )
+        findings.append(Finding("too_short", message))
+    if layout is None:
+        fullest = max(stretches, key=lambda stretch: stretch.signals.shape[1], default=None)
+        layout, more = find_layout(recording, fullest.phasors if fullest else None)
+        findings += more
+    buses, sections = [], []
+    for section in layout.sections:
+        live = [bus for stretch in stretches if (bus := _bus(recording, section, stretch, findings))]
+        if live:
+            section = _with_settled(section, *live[0])
+        elif stretches:
+            message = f"The voltages of {section.name} are dead, or are no three-phase set."
+            findings.append(Finding("dead_section", message))
+        buses += [bus for bus, _ in live]
+        sections.append(section)
+    nominal_hz = buses[0].nominal_frequency_hz if buses else layout.frequency_hz
+    layout = replace(layout, sections=tuple(sections), frequency_hz=nominal_hz)
+    return Station(recording, layout, tuple(buses), tuple(dict.fromkeys([*recording.findings, *findings])))
+
+
+def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None) -> float:
+    readings = [read_channel(channel) for channel in recording.channels]
+    waves = [row for row, reading in enumerate(readings) if reading.is_waveform]
+    volts = [row for row in waves if readings[row].quantity == "voltage"]
+    steady = [row for row in volts if readings[row].conductor != "N"] if volts else waves
+    if layout:
+        steady = [
+            row for section in layout.sections for row in present(section.phases) + present(section.lines)
+        ]
+        volts = [section.residual for section in layout.sections if section.residual is not None]
+    signals = np.nan_to_num(stretch.signals[steady or volts])
+    if not len(signals):
+        return 50.0
+    stated = layout.frequency_hz if layout else None
+    nominal_hz = stated or nominal_frequency(
+        signals, stretch.rate_hz, recording.line_frequency_hz, bool(steady)
+    )
+    strongest = int(signals.std(axis=1).argmax())
+    reference = signals[strongest]
+    if len(steady) > 1:
+        # A line voltage keeps its angle through an earth fault.
+        reference = reference - signals[strongest - 1 if strongest else 1]
+    return measured_frequency(reference, stretch.rate_hz, nominal_hz, 4.0 if steady else 0.2)
+
+
+def _fill(recording: Recording, stretches: list[Stretch]) -> list[Finding]:
+    names = {}
+    for stretch in stretches:
+        for row in np.flatnonzero(~np.isfinite(stretch.signals.sum(axis=1))):
+            fill_missing(stretch.signals[row], stretch.period)
+            names[row] = recording.channels[row].name
+    listed = tuple(names.values())
+    message = f"{', '.join(listed)}: missing samples were filled from the neighbouring cycle."
+    return [Finding("missing_samples", message, listed)] if listed else []
+
+
+def _bus(
+    recording: Recording, section: SectionLayout, stretch: Stretch, findings: list[Finding]
+) -> tuple[Bus, Voltages] | None:
+    voltage_audit = VoltageAudit(section, stretch, recording.channels)
+    voltages = voltage_audit.settle()
+    if voltages is None:
+        return None
+    current_audit = CurrentAudit(section.bays, stretch, recording.channels)
+    feeders, residuals, phase_currents = current_audit.settle()
+    findings += voltage_audit.findings + current_audit.findings
+    kv = voltages.base_v / PEAK_PER_KV
+    has_units = _has_primary_units(recording, section)
+    if has_units and voltages.is_base_known and kv > _PRIMARY_KV[1]:
+        message = (
+            f"{section.name} reads {kv:.0f} kV. Either the VT ratio is not set, or the network is beyond the "
+            "6 to 35 kV that the methods are made for."
+        )
+        findings.append(Finding("voltage_out_of_scope", message))
+    bus = Bus(
+        name=section.name,
+        rate_hz=stretch.rate_hz,
+        frequency_hz=stretch.frequency_hz,
+        base_v=voltages.base_v,
+        u0=voltages.u0,
+        emfs=voltages.emfs,
+        feeders=feeders,
+        residuals=residuals,
+        phase_currents=phase_currents,
+        start_s=stretch.start_s,
+        is_base_known=voltages.is_base_known,
+        is_sign_known=voltages.is_sign_known,
+        is_primary=has_units and _PRIMARY_KV[0] <= kv <= _PRIMARY_KV[1],
+        is_calibrated=voltages.is_calibrated,
+    )
+    return bus, voltages
+
+
+def _has_primary_units(recording: Recording, section: SectionLayout) -> bool:
+    channels = [recording.channels[row] for row in Layout((section,)).roles()]
+    return all(
+        read_channel(channel).has_unit and not (channel.is_secondary and channel.to_primary == 1)
+        for channel in channels
+    )
+
+
+def _with_settled(section: SectionLayout, bus: Bus, voltages: Voltages) -> SectionLayout:
+    measured_kv = round(bus.base_v / PEAK_PER_KV, 1) if bus.is_primary and bus.is_base_known else None
+    return replace(
+        section,
+        residual_scale=voltages.residual_scale or section.residual_scale,
+        nominal_kv=section.nominal_kv or measured_kv,
+    )

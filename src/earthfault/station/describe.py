@@ -1,0 +1,57 @@
+"""What was understood of a recording, as plain data."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from earthfault.station.assemble import Station
+from earthfault.station.names import read_channel
+
+
+def describe(station: Station) -> dict[str, Any]:
+    """As `earthfault inspect --json` prints it."""
+    recording, roles = station.recording, station.layout.roles()
+    channels = []
+    for index, (channel, values) in enumerate(zip(recording.channels, recording.analog, strict=True)):
+        reading = read_channel(channel)
+        is_neutral = reading.is_neutral and reading.is_waveform and reading.quantity
+        role, bus, bay = roles.get(
+            index, (f"neutral_{reading.quantity}" if is_neutral else "other", None, None)
+        )
+        known = values[np.isfinite(values)]
+        low, high = (float(known.min()), float(known.max())) if len(known) else (None, None)
+        channels.append(
+            {
+                "name": channel.name,
+                "unit": channel.unit,
+                "role": role,
+                "min": low,
+                "max": high,
+                "bus": bus,
+                "bay": bay,
+            }
+        )
+    live = {bus.name: bus for bus in station.buses}
+    sections = [
+        {
+            "name": section.name,
+            "is_live": section.name in live,
+            "nominal_kv": section.nominal_kv,
+            "residual_scale": section.residual_scale,
+            "feeders": [feeder.name for feeder in live[section.name].feeders] if section.name in live else [],
+        }
+        for section in station.layout.sections
+    ]
+    return {
+        "file": str(recording.path) if recording.path else None,
+        "start": recording.start.isoformat() if recording.start else None,
+        "samples": recording.samples,
+        "duration_s": float(recording.time_s[-1]) if recording.samples else 0.0,
+        "rate_hz": round(station.buses[0].rate_hz, 3) if station.buses else None,
+        "frequency_hz": round(station.buses[0].frequency_hz, 3) if station.buses else None,
+        "channels": channels,
+        "status_channels": list(recording.status_names),
+        "sections": sections,
+        "findings": [asdict(finding) for finding in station.findings],
+    }

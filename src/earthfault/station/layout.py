@@ -1,0 +1,66 @@
+"""Which channel is what. Channels are given by their index in the recording."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Polarity = Literal["auto", "normal", "reversed"]
+Trio = tuple[int | None, int | None, int | None]
+"""Phases A, B and C, or the line voltages AB, BC and CA."""
+
+NO_TRIO: Trio = (None, None, None)
+
+
+def present(trio: Trio) -> list[int]:
+    return [index for index in trio if index is not None]
+
+
+@dataclass(frozen=True, slots=True)
+class BayLayout:
+    name: str
+    phases: Trio = NO_TRIO
+    residual: int | None = None
+    polarity: Polarity = "auto"
+    is_feeder: bool = True
+    """False for an incomer or a coupler, which is never named as the faulty feeder."""
+
+    @property
+    def has_residual(self) -> bool:
+        return self.residual is not None or None not in self.phases
+
+
+@dataclass(frozen=True, slots=True)
+class SectionLayout:
+    name: str
+    phases: Trio = NO_TRIO
+    lines: Trio = NO_TRIO
+    residual: int | None = None
+    residual_scale: float | None = None
+    """The residual channel over `u0`, with its sign; None to settle it from the data."""
+    nominal_kv: float | None = None
+    bays: tuple[BayLayout, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    sections: tuple[SectionLayout, ...] = ()
+    loose_bays: tuple[BayLayout, ...] = ()
+    """Currents that belong to no recorded voltage."""
+    frequency_hz: float | None = None
+
+    def roles(self) -> dict[int, tuple[str, str | None, str | None]]:
+        """Role, section and bay of each channel that has a role."""
+        roles: dict[int, tuple[str, str | None, str | None]] = {}
+        bays: list[tuple[str | None, BayLayout]] = [(None, bay) for bay in self.loose_bays]
+        for section in self.sections:
+            names = ("voltage_a", "voltage_b", "voltage_c", "voltage_ab", "voltage_bc", "voltage_ca")
+            channels = (*section.phases, *section.lines, section.residual)
+            for role, index in zip((*names, "residual_voltage"), channels, strict=True):
+                if index is not None:
+                    roles[index] = (role, section.name, None)
+            bays += [(section.name, bay) for bay in section.bays]
+        for section_name, bay in bays:
+            current_roles = ("current_a", "current_b", "current_c", "residual_current")
+            for role, index in zip(current_roles, (*bay.phases, bay.residual), strict=True):
+                if index is not None:
+                    roles[index] = (role, section_name, bay.name)
+        return roles

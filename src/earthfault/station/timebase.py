@@ -1,0 +1,119 @@
+"""Evenly sampled stretches in SI units, from samples that may be uneven, missing or broken by gaps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from earthfault.core.arrays import Complexes, Floats
+from earthfault.core.finding import Finding
+from earthfault.core.recording import Recording
+from earthfault.station.names import read_channel
+from earthfault.transforms.phasors import cycle_phasors
+
+LOWEST_RATE_HZ = 720.0
+"""12 samples a cycle at 60 Hz. Slower stretches hold RMS trends or too little of a transient."""
+HIGHEST_RATE_HZ = 51_200.0
+"""Oscilloscopes sample far faster; averaging down to this loses nothing that the methods use."""
+_SHORTEST_S = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    start_s: float
+    rate_hz: float
+    signals: Floats
+    """Every channel of the recording, in primary SI units where unit and ratio are given."""
+    frequency_hz: float = 50.0
+
+    @property
+    def period(self) -> float:
+        return self.rate_hz / self.frequency_hz
+
+    @cached_property
+    def phasors(self) -> Complexes:
+        """Shape (channels, cycles)."""
+        return cycle_phasors(self.signals, self.period)
+
+
+def even_stretches(recording: Recording) -> tuple[list[Stretch], list[Finding]]:
+    """Split at gaps and slow segments, and bring each part that is long enough to one rate."""
+    steps = np.diff(recording.time_s)
+    breaks = np.flatnonzero(steps > 1.01 / LOWEST_RATE_HZ) + 1
+    starts, stops = np.append(0, breaks), np.append(breaks, recording.samples)
+    usable = np.zeros(0, dtype=bool)
+    if recording.samples:
+        usable = recording.time_s[stops - 1] - recording.time_s[starts] >= _SHORTEST_S
+    if not usable.any():
+        return [], []
+    gains = [read_channel(channel).to_si * channel.to_primary for channel in recording.channels]
+    signals = recording.analog * np.array(gains, dtype=recording.analog.dtype)[:, None]
+    stretches = [
+        _even(recording.time_s[start:stop], signals[:, start:stop])
+        for start, stop in zip(starts[usable], stops[usable], strict=True)
+    ]
+    findings = []
+    if len(breaks):
+        covered = sum(part.signals.shape[1] / part.rate_hz for part in stretches)
+        findings.append(
+            Finding(
+                "partly_examined",
+                f"Only {covered:.3f} s of {recording.time_s[-1]:.3f} s could be examined: the rest is gaps "
+                f"or is sampled at under {LOWEST_RATE_HZ:.0f} Hz.",
+            )
+        )
+    return stretches, findings
+
+
+def _even(time_s: Floats, signals: Floats) -> Stretch:
+    start_s, length_s = float(time_s[0]), float(time_s[-1] - time_s[0])
+    step = length_s / (len(time_s) - 1)
+    # Time stamps are rounded to a microsecond or so; less than a fifth of a step is taken as that.
+    if np.abs(time_s - start_s - step * np.arange(len(time_s))).max() > 0.2 * step:
+        from scipy.interpolate import Akima1DInterpolator
+
+        step = max(float(np.quantile(np.diff(time_s), 0.1)), 1 / HIGHEST_RATE_HZ, step / 8)
+        grid = np.minimum(start_s + step * np.arange(int(length_s / step) + 1), time_s[-1])
+        is_missing = ~np.isfinite(signals)
+        known = np.where(is_missing, 0, signals)
+        signals = Akima1DInterpolator(time_s, known, axis=1, method="makima")(grid).astype(signals.dtype)
+        for row in np.flatnonzero(is_missing.any(axis=1)):
+            touched = np.convolve(is_missing[row], np.ones(5), "same")
+            signals[row, np.interp(grid, time_s, touched) > 0] = np.nan
+    factor = int(np.ceil(1 / (step * HIGHEST_RATE_HZ) - 1e-6))
+    if factor > 1:
+        whole = signals.shape[1] // factor
+        signals = signals[:, : whole * factor].reshape(len(signals), whole, factor).mean(axis=2)
+        start_s, step = start_s + step * (factor - 1) / 2, step * factor
+    return Stretch(start_s, 1 / step, signals)
+
+
+def fill_missing(signal: Floats, period: float) -> None:
+    """Fill missing samples in place from the neighbouring cycle, so that a hole starts no event."""
+    is_missing = ~np.isfinite(signal)
+    if is_missing.mean() > 0.5:
+        signal[:] = 0
+        return
+    index = np.arange(len(signal))
+    signal[is_missing] = np.interp(index[is_missing], index[~is_missing], signal[~is_missing])
+    edges = np.flatnonzero(np.diff(is_missing, prepend=False, append=False)).reshape(-1, 2)
+    size = int(period) - 1
+    for start, stop in edges[::-1]:
+        if start <= period + 1:
+            for last in range(stop, start, -size):
+                _copy_cycle(signal, max(last - size, start), last, period)
+    for start, stop in edges:
+        if start > period + 1:
+            for first in range(start, stop, size):
+                _copy_cycle(signal, first, min(first + size, stop), -period)
+            # Bend the copy to meet the samples on both sides, in case the wave has changed since.
+            if stop < len(signal) and stop - start < size:
+                ends = np.array([start - 1, stop])
+                error = signal[ends] - np.interp(ends - period, index, signal)
+                signal[start:stop] += np.interp(index[start:stop], ends, error)
+
+
+def _copy_cycle(signal: Floats, start: int, stop: int, shift: float) -> None:
+    source = np.clip(np.arange(start, stop) + shift, 0, len(signal) - 1.001)
+    below = source.astype(int)
+    signal[start:stop] = signal[below] + (source - below) * (signal[below + 1] - signal[below])

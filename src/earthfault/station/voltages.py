@@ -1,0 +1,270 @@
+"""Settle a section's voltages: the phases' gains and signs, the scale and sign of U0, and the nominal."""
+
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from earthfault.core.arrays import Bools, Complexes, Floats
+from earthfault.core.finding import Finding
+from earthfault.core.recording import Channel
+from earthfault.station.clipping import is_clipped
+from earthfault.station.layout import SectionLayout, present
+from earthfault.station.names import read_channel
+from earthfault.station.timebase import Stretch
+from earthfault.transforms.phasors import PHASE_AXES, median, sequences
+
+PEAK_PER_KV = 1000 * np.sqrt(2 / 3)
+_USUAL_SCALES = np.array([1, np.sqrt(3), 3])
+_SCALE_NAMES = ("u0", "√3 u0 (an open delta)", "3 u0")
+
+
+@dataclass
+class Voltages:
+    u0: Floats
+    emfs: Floats | None
+    base_v: float
+    is_base_known: bool = True
+    is_sign_known: bool = True
+    is_calibrated: bool = True
+    residual_scale: float | None = None
+    """Where the signals showed it."""
+
+
+@dataclass
+class VoltageAudit:
+    """Works on one section over one stretch, and collects what it had to correct or assume."""
+
+    section: SectionLayout
+    stretch: Stretch
+    channels: tuple[Channel, ...]
+    findings: list[Finding] = field(default_factory=list)
+
+    def settle(self) -> Voltages | None:
+        """None where the section is dead throughout."""
+        if None not in self.section.phases:
+            return self._from_phases() or self._from_residual_alone(must_move=True)
+        if self.section.residual is None:
+            return None
+        return self._from_lines() or self._from_residual_alone(must_move=False)
+
+    def _note(self, code: str, rows: list[int], message: str) -> None:
+        names = tuple(self.channels[row].name for row in rows)
+        self.findings.append(Finding(code, message.replace("{}", ", ".join(names)), names))
+
+    def _from_phases(self) -> Voltages | None:
+        rows = present(self.section.phases)
+        signals, phasors = self.stretch.signals[rows], self.stretch.phasors[rows]
+        gains = self._signs(rows, phasors)
+        _, positive, negative = np.abs(sequences(phasors * gains[:, None]))
+        is_backwards = negative.sum() > positive.sum()
+        turning = phasors.conj() if is_backwards else phasors
+        live = _live_cycles(turning * gains[:, None], signals, self.stretch.period)
+        if not live.any():
+            return None
+        if is_backwards:
+            self._note(
+                "reverse_rotation", rows, "{} turn in the order A, C, B. Phases are named as in the file."
+            )
+        balance = self._balance(rows, (turning * gains[:, None])[:, live])
+        gains = gains if balance is None else gains * balance
+        zero, positive_phasors, _ = sequences(turning * gains[:, None])
+        phases = signals * gains[:, None].astype(signals.dtype)
+        derived = phases.mean(axis=0)
+        base_v = median(np.abs(positive_phasors[live][:4]))
+        voltages = Voltages(derived, phases - derived, base_v, is_calibrated=balance is None)
+        if self.section.residual is not None:
+            measured = self.stretch.phasors[self.section.residual]
+            measured = measured.conj() if is_backwards else measured
+            self._use_residual(voltages, zero / base_v, measured / base_v, positive_phasors / base_v)
+        return voltages
+
+    def _signs(self, rows: list[int], phasors: Complexes) -> Floats:
+        """-1 for a phase wired backwards: three equal voltages that are balanced only once it is turned."""
+        size = np.abs(phasors)
+        is_equal = size.min(axis=0) > 0.8 * size.max(axis=0)
+        if is_equal.mean() > 0.1 and (np.abs(phasors.sum(axis=0)) > size.max(axis=0))[is_equal].all():
+            for row, signs in zip(rows, 1 - 2 * np.eye(3), strict=True):
+                if (np.abs(signs @ phasors) < 0.3 * size.max(axis=0))[is_equal].mean() > 0.5:
+                    self._note("reversed_vt", [row], "{} is wired backwards; it was turned round.")
+                    return signs
+        return np.ones(3)
+
+    def _balance(self, rows: list[int], phasors: Complexes) -> Floats | None:
+        """Gains that cancel a negative sequence which never goes away; None where there is none.
+
+        A real shift of the neutral leaves the line voltages balanced, whereas unequal gains do not. So
+        this removes a false U0 and keeps a true one, even where the record starts during a fault.
+        """
+        _, positive, negative = np.abs(sequences(phasors))
+        unbalance = negative / positive
+        head = phasors[:, : _steady_head(phasors)]
+        if np.sort(unbalance)[len(unbalance) // 10] < 0.01 or median(unbalance[: head.shape[1]]) < 0.025:
+            return None
+        parts = head * PHASE_AXES.conj()[:, None] / np.abs(head).mean()
+        gram = (parts @ parts.conj().T).real / head.shape[1]
+        gains = np.linalg.solve(gram + 0.01 * np.eye(3), np.ones(3))
+        size = np.abs(head).mean(axis=1)
+        if gains.min() <= 0 or gains.max() > 4 * gains.min():
+            weakest = rows[int(size.argmin())]
+            message = "{} is far lower than the other phases explain: a blown VT fuse or a dead input."
+            self._note("vt_fuse", [weakest], message)
+            return np.ones(3)
+        gains /= median(gains)
+        self._note(
+            "unequal_phase_gains",
+            rows,
+            f"{{}} are out of balance even between phases, as with unequal sensors. They were scaled by "
+            f"{gains[0]:.2f}, {gains[1]:.2f} and {gains[2]:.2f}.",
+        )
+        return gains
+
+    def _use_residual(
+        self, voltages: Voltages, zero: Complexes, measured: Complexes, positive: Complexes
+    ) -> None:
+        """Prefer the measured U0, which is the cleaner, once the phases have shown its scale and sign."""
+        row = self.section.residual
+        assert row is not None
+        signal = self.stretch.signals[row]
+        scale = self.section.residual_scale or _shown_scale(zero, measured, positive)
+        if scale is not None:
+            voltages.residual_scale = scale
+            if self.section.residual_scale is None and scale != self._named_scale():
+                usual = np.flatnonzero(np.isclose(abs(scale), _USUAL_SCALES))
+                amount = _SCALE_NAMES[usual[0]] if len(usual) else f"{abs(scale):.3g} u0"
+                sign, code = (", reversed", "reversed_u0") if scale < 0 else ("", "u0_scale")
+                self._note(
+                    code, [row], f"{{}} holds {amount}{sign}, by the phase voltages. It was corrected."
+                )
+            # Where the two disagree, the phases' own sum shows a blown fuse for what it is.
+            apart = np.abs(zero - measured / scale)
+            agrees = not voltages.is_calibrated or np.sort(apart)[-3:][0] < 0.1
+            if agrees and not is_clipped(signal[None], self.stretch.period)[0]:
+                voltages.u0, voltages.is_calibrated = signal / signal.dtype.type(scale), True
+            return
+        moved, measured_moved = np.abs(zero - zero[0]).max(), np.abs(measured - measured[0]).max()
+        if measured_moved > 0.15 and moved < 0.02 * measured_moved:
+            message = "The phase voltages do not show the shift in {}, so its scale and sign are assumed."
+            self._note("u0_unconfirmed", [row], message)
+            voltages.u0, voltages.is_sign_known = signal / self._named_scale(), False
+        elif moved > 0.1 and measured_moved < 0.02 * moved:
+            self._note("dead_channel", [row], "{} does not follow the phase voltages; their sum was used.")
+
+    def _named_scale(self) -> float:
+        assert self.section.residual is not None
+        by_name = 3.0 if read_channel(self.channels[self.section.residual]).is_triple else 1.0
+        return self.section.residual_scale or by_name
+
+    def _from_lines(self) -> Voltages | None:
+        """Two line voltages and U0, as many relays store them."""
+        lines = {pair: row for pair, row in enumerate(self.section.lines) if row is not None}
+        if len(lines) < 2:
+            return None
+        first, second = next(pair for pair in combinations(lines, 2))
+        known = {
+            pair: self.stretch.signals[lines[pair]] * self._line_sign(lines[pair]) for pair in (first, second)
+        }
+        known[3 - first - second] = -known[first] - known[second]
+        emfs = np.array([(known[pair] - known[(pair + 2) % 3]) / 3 for pair in range(3)])
+        size = np.abs(self.stretch.phasors[lines[first]])
+        if not size.any():
+            return None
+        base_v = median(size[size > 0.7 * size.max()][:4]) / np.sqrt(3)
+        alone = self._from_residual_alone(must_move=False, base_v=base_v)
+        if alone:
+            alone.emfs = emfs
+        return alone
+
+    def _line_sign(self, row: int) -> int:
+        return -1 if read_channel(self.channels[row]).conductor in ("BA", "CB", "AC") else 1
+
+    def _from_residual_alone(self, must_move: bool, base_v: float | None = None) -> Voltages | None:
+        row = self.section.residual
+        if row is None or not np.ptp(self.stretch.signals[row]):
+            return None
+        u0 = self.stretch.signals[row] / self._named_scale()
+        noise = _noise(u0, self.stretch.period)
+        if must_move and np.abs(self.stretch.phasors[row]).max() < 100 * noise:
+            return None
+        is_stated = self.section.residual_scale is not None
+        if base_v is None and self.section.nominal_kv and _is_primary(self.channels[row], u0, noise):
+            base_v = self.section.nominal_kv * PEAK_PER_KV
+        if not is_stated or base_v is None:
+            unknown = (
+                "its scale and sign"
+                if base_v
+                else "the nominal voltage"
+                if is_stated
+                else "its size and sign"
+            )
+            message = f"There are no phase voltages to check {{}} against, so {unknown} had to be assumed."
+            self._note("u0_unconfirmed", [row], message + " A site file can state them.")
+        base = base_v or _guessed_base(self.channels[row], u0, noise)
+        return Voltages(u0, None, base, is_base_known=base_v is not None, is_sign_known=is_stated)
+
+
+def _live_cycles(phasors: Complexes, signals: Floats, period: float) -> Bools:
+    """Cycles in which three phases turn at about their full size, rather than picking up hum or noise."""
+    _, positive, negative = np.abs(sequences(phasors))
+    size = round(period)
+    cycles = signals[:, : len(positive) * size].reshape(3, -1, size)
+    is_wave = (np.abs(phasors) ** 2).sum(axis=0) > 1.6 * cycles.var(axis=2).sum(axis=0)
+    is_turning = is_wave & (positive > 1.6 * negative)
+    if is_turning.sum() < min(2, len(positive)):
+        return np.zeros_like(is_turning)
+    return is_turning & (positive > 0.7 * np.sort(positive[is_turning])[-2:][0])
+
+
+def _steady_head(phasors: Complexes) -> int:
+    """How many cycles at the start are alike; at most eight."""
+    size = np.abs(phasors[:, :8])
+    differs = np.abs(size - size[:, :1]).max(axis=0) > 0.03 * size[:, 0].max()
+    return int(differs.argmax()) if differs.any() else size.shape[1]
+
+
+def _shown_scale(zero: Complexes, measured: Complexes, positive: Complexes) -> float | None:
+    """The residual channel over the phases' mean: from their changes, else from a large standing value."""
+    # Unequal phase gains leak the supply voltage into the mean, so its share is taken out of both.
+    supply = positive / (np.linalg.norm(positive) + 1e-30)
+    changes = [x - supply * np.vdot(supply, x) for x in (zero, measured)]
+    for (ours, theirs), least in ((changes, 0.001), ((zero, measured), 0.08)):
+        size, cross = np.abs(ours).max(), np.vdot(theirs, ours).real
+        if (
+            size < least
+            or len(ours) < 3
+            or cross**2 <= 0.9 * np.vdot(ours, ours).real * np.vdot(theirs, theirs).real
+        ):
+            continue
+        scale = float(np.vdot(theirs, theirs).real / cross)
+        nearest = float(_USUAL_SCALES[np.abs(np.log(abs(scale) / _USUAL_SCALES)).argmin()])
+        if abs(abs(scale) / nearest - 1) < 0.08:
+            return float(np.copysign(nearest, scale))
+        if size > 0.03:
+            return float(f"{scale:.3g}")
+    return None
+
+
+def _noise(signal: Floats, period: float) -> float:
+    """The RMS noise of the quietest cycle, from a difference of high enough order to drop the wave."""
+    size = round(period)
+    rough = np.diff(signal, 4)
+    cycles = rough[: len(rough) // size * size].reshape(-1, size)
+    return float(np.sqrt((cycles**2).mean(axis=1).min() / 70))
+
+
+def _is_primary(channel: Channel, u0: Floats, noise: float) -> bool:
+    """Secondary values flagged as primary are common; their peak and their noise give them away."""
+    if channel.is_secondary:
+        return channel.to_primary > 1
+    return read_channel(channel).has_unit and (float(np.abs(u0).max()) > 300 or noise > 0.1)
+
+
+def _guessed_base(channel: Channel, u0: Floats, noise: float) -> float:
+    """One per unit where nothing states it: recorders resolve about 1/5000 of the phase voltage."""
+    peak = float(np.abs(u0).max())
+    guess = 5000 * noise
+    if _is_primary(channel, u0, noise):
+        guess = float(np.clip(guess, 6 * PEAK_PER_KV, 35 * PEAK_PER_KV))
+    elif read_channel(channel).has_unit:
+        guess = min(guess, 150.0)
+    return max(guess, peak / 1.2)

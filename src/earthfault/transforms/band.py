@@ -1,0 +1,58 @@
+"""The band in which a feeder acts as one capacitor: around the fundamental, below its first resonance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earthfault.core.arrays import Complexes, Floats
+
+_LOW_CORNER, _HIGH_CORNER = 0.3, 3.5
+"""In multiples of the fundamental."""
+_SAMPLES_PER_CYCLE = 24
+_SETTLING_CYCLES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """A causal band-pass filter that also brings any rate down to about 24 samples a cycle.
+
+    It works on spectra, so a derivative, an integral or a delay is a product before `signal`.
+    """
+
+    padded: int
+    s: Complexes
+    """j times each kept frequency over the fundamental."""
+    response: Complexes
+    step: float
+    """Input samples to each output sample."""
+    length: int
+
+    @classmethod
+    def for_signal(cls, samples: int, period: float) -> "Band":
+        padded = _fast_size(samples + round(_SETTLING_CYCLES * period))
+        kept = _fast_size(round(padded / period * _SAMPLES_PER_CYCLE))
+        s = 1j * period / padded * np.arange(min(padded, kept) // 2 + 1)
+        high = s / _HIGH_CORNER
+        response = (s / (s + _LOW_CORNER)) ** 2 / (
+            (high**2 + 0.765 * high + 1) * (high**2 + 1.848 * high + 1)
+        )
+        step = padded / (2 * (len(s) - 1))
+        # The last eighth of a cycle is dropped, since a trial delay reads past the end there.
+        return cls(padded, s, response / step, step, max(1, int((samples - period / 8) / step)))
+
+    def spectrum(self, x: Floats) -> Complexes:
+        return np.fft.rfft(x, self.padded)[..., : len(self.s)] * self.response
+
+    def signal(self, spectrum: Complexes) -> Floats:
+        return np.fft.irfft(spectrum)[..., : self.length]
+
+    @property
+    def calculus(self) -> Complexes:
+        """Factors for the derivative, the signal and the integral, each of gain 1 at the fundamental."""
+        return np.stack([self.s, np.ones_like(self.s), np.append(0, 1 / self.s[1:])])
+
+
+def _fast_size(least: int) -> int:
+    """The next even size with small prime factors."""
+    unit = 1 << max(1, least.bit_length() - 4)
+    return next(factor * unit for factor in (4, 5, 6, 8, 9, 10, 12, 14, 15, 16) if factor * unit >= least)
