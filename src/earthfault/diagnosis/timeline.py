@@ -45,11 +45,10 @@ class Timeline:
         pause = (since_s - (fault.duration_s or 0)) * self._bus.frequency_hz
         if pause > _PAUSE_CYCLES or event.verdict == "other_fault":
             return False
-        is_on = pause < 2
         before, after = self._shift_around(first, window)
-        if (is_on and not fault.has_cleared) or pause < 0:
+        if pause < (0 if fault.has_cleared else 2):
             if after < 0.6 * before and (event.strikes or 1) < 3:
-                if after < _GONE * before or not fault.has_cleared:
+                if fault.has_cleared or after < _GONE * before:
                     self._events[index] = replace(fault, duration_s=since_s, has_cleared=True)
                 return True
             if event.verdict != "earth_fault":
@@ -88,9 +87,9 @@ class Timeline:
             return fault
         cycle = max(self._cycle(window.event.onset), self._cycle(window.stop) - 1)
         shifts = self._shifts(first, cycle, None)
-        gone = np.flatnonzero(shifts < _GONE * shifts[0])
+        gone = np.flatnonzero(shifts < _GONE * (fault.u0_percent or 0) / 100)
         end = (cycle + gone[0]) * round(self._bus.period) if len(gone) else self._bus.samples
-        return replace(fault, duration_s=(end - first.event.onset) / self._bus.rate_hz, has_cleared=False)
+        return replace(fault, duration_s=(end - first.event.onset) / self._bus.rate_hz, has_cleared=bool(len(gone)))
 
 
 def _is_another(fault: EventDiagnosis, event: EventDiagnosis, has_grown: bool) -> bool:

@@ -21,6 +21,7 @@ _HISTORY = _MEMORY + 6
 _ESCALATION = 3.0
 _SIGNIFICANT_U0 = 0.03
 _SIGNIFICANT_LINE = 0.06
+_COLLAPSE = 0.3
 _RAISED_U0 = 0.1
 _DRIFT = 0.05
 _QUIET_BLOCKS = 24
@@ -150,6 +151,8 @@ class EventFinder:
         )
         fired = energy > _JUMP * noise + floor
         fired[currents] &= (energy[currents] > 4 * _JUMP * noise[currents]) & (seen >= 4)
+        lines = slice(1, self._voltage_rows)
+        fired[lines] |= energy[lines] > np.maximum(4 * noise[lines], _COLLAPSE**2)
         fired &= seen >= 2
         fired[-1] &= seen >= 8
         return fired, energy, noise + floor / _JUMP, np.where(seen >= 3, level, np.nan)
@@ -216,6 +219,8 @@ class EventFinder:
         if u0_fired and u0_rms > _ESCALATION * current.u0_peak:
             return True
         if line_fired and line_rms > max(_ESCALATION * current.line_peak, _SIGNIFICANT_LINE):
+            return True
+        if line_rms > _COLLAPSE > current.line_peak:
             return True
         if current.u0_peak < _SIGNIFICANT_U0 and u0_fired and block - current.last_u0_trigger > 6:
             return True

@@ -10,7 +10,7 @@ from earthfault.transforms.phasors import moving_mean
 def count_strikes(signals: Signals, phase: int | None) -> int:
     """Ignitions only: the step that a fault makes when it goes out lifts its phase instead."""
     window, strikes = signals.window, signals.strikes
-    is_large = np.abs(strikes.steps) > max(0.08, 0.25 * signals.peak)
+    is_large = np.abs(strikes.steps) > max(0.08, 0.15 * signals.peak)
     last = len(window.u0) - 1
     before, after = np.maximum(strikes.at - strikes.reach, 0), np.minimum(strikes.at + strikes.reach, last)
     if phase is not None and window.phases is not None:
@@ -26,23 +26,34 @@ def conduction_end(case: Case, phase: int | None) -> int | None:
     size, lag = round(window.period), max(1, round(window.period / 8))
     if window.cycles < 2.5 or _is_held(case, phase):
         return None
-    wave = moving_mean(window.u0_change, lag).real
+    if _is_all_pulses(case):
+        last = int(signals.strikes.at[-1]) + signals.strikes.reach
+        return max(window.onset + 1, last) if len(window.u0) - last > 3 * size else None
+    shifts, change = np.abs(signals.u0_phasors), window.u0_change
+    if abs(signals.supply.u0[-1]) < 0.3 * shifts[-1]:
+        # What stood before the onset was an earlier swing, and it is gone too.
+        shifts, change = np.abs(signals.supply.u0[1:]), window.u0
+    wave = moving_mean(change, lag).real
     past, present = np.array([wave[lag:-lag], wave[: -2 * lag]]), wave[2 * lag :]
     tail = slice(-round(1.5 * size), None)
     ridge = (0.01 * signals.peak) ** 2 * np.eye(2)
     weights = np.linalg.solve(past[:, tail] @ past[:, tail].T + ridge, past[:, tail] @ present[tail])
     error = np.abs(present - weights @ past)
-    shifts = np.abs(signals.u0_phasors)
     has_died = shifts[-1] < 0.3 * shifts.max()
-    is_dying = (
-        len(shifts) > 2
-        and (shifts[-2:] < 0.98 * shifts[-3:-1]).all()
-        and error[tail].max() < 0.04 * shifts[-1]
-    )
+    is_falling = len(shifts) > 2 and (shifts[-2:] < 0.98 * shifts[-3:-1]).all()
+    has_fallen = len(shifts) > 5 and shifts[-1] < 0.85 * shifts[-5] and (np.diff(shifts[-5:]) < 0).all()
+    is_dying = error[tail].max() < (0.25 if has_fallen else 0.04 if is_falling else 0) * shifts[-1]
     if not (has_died or is_dying):
         return None
     forced = np.flatnonzero(error > 2 * error[tail].max() + 0.02 * signals.peak)
     return max(window.onset + 1, int(forced[-1]) + lag) if len(forced) else None
+
+
+def _is_all_pulses(case: Case) -> bool:
+    """Strikes too brief to pull their phase to earth, with nothing that drives u0 in between."""
+    signals = case.signals
+    is_stepped = np.abs(signals.strikes.steps).max(initial=0) > 0.7 * signals.peak
+    return bool(is_stepped and signals.peak < 0.6 and case.drive is not None and case.drive.misfit > 0.6)
 
 
 def _is_held(case: Case, phase: int | None) -> bool:

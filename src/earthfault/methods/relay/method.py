@@ -8,10 +8,11 @@ from earthfault.core.bus import PHASES
 from earthfault.core.diagnosis import EventDiagnosis
 from earthfault.core.finding import Finding
 from earthfault.events.window import Window
+from earthfault.methods.relay import fault_signs, lookalikes
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.estimates import conduction_end, count_strikes, resistance_and_current
 from earthfault.methods.relay.locate import Placement
-from earthfault.methods.relay.nature import find_nature
+from earthfault.methods.relay.nature import Nature
 from earthfault.methods.relay.phase import faulted_phase
 from earthfault.methods.relay.signals import Signals
 
@@ -26,7 +27,7 @@ class RelayMethod:
 
     def judge(self, window: Window) -> EventDiagnosis:
         case = Case(Signals(window))
-        nature = find_nature(case)
+        nature = _nature(case)
         shifts = np.abs(case.signals.u0_phasors)
         answer = EventDiagnosis(
             verdict=nature.verdict,
@@ -45,6 +46,25 @@ class RelayMethod:
         if nature.verdict != "earth_fault":
             return answer
         return _described(_located(answer, case), case)
+
+
+def _nature(case: Case) -> Nature:
+    """The first test with something to say decides."""
+    if not len(case.signals.u0_phasors):
+        return lookalikes.cut_short(case.signals)
+    tests = [lookalikes.one_phase_lost, lookalikes.ferroresonance, lookalikes.energising, lookalikes.transfer]
+    if case.signals.window.event.has_onset:
+        tests += [
+            fault_signs.large_shift,
+            fault_signs.restrikes,
+            fault_signs.lasting_drive,
+            fault_signs.lone_strike,
+        ]
+    else:
+        tests += [fault_signs.from_start]
+    return next(filter(None, (test(case) for test in tests)), None) or lookalikes.not_earth_fault(
+        case.signals
+    )
 
 
 def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:

@@ -1,0 +1,209 @@
+"""The ways in which an earth fault shows itself. Each test returns None where it has nothing to say."""
+
+import numpy as np
+
+from earthfault.core.arrays import Bools, Complexes, Floats, Ints
+from earthfault.core.bus import PHASES
+from earthfault.events.window import Window
+from earthfault.methods.relay.case import Case
+from earthfault.methods.relay.nature import RAISED, SHIFT, STRIKE, SUSPECT, WEAKEST, Nature, earth_fault
+from earthfault.methods.relay.signals import Signals
+from earthfault.transforms.phasors import median, moving_mean
+
+
+def large_shift(case: Case) -> Nature | None:
+    signals = case.signals
+    intact = _lines_intact(signals)
+    shift = np.abs(signals.u0_phasors)[intact].max(initial=0)
+    if shift < SHIFT or not intact[:2].any():
+        return None
+    if _is_open_in_air(case):
+        return None
+    lines = "" if signals.window.emfs is None else " while the line voltages hold"
+    return earth_fault(
+        0.995 if shift > 0.45 else 0.95, f"U0 shifts by {shift:.0%} of the phase voltage{lines}."
+    )
+
+
+def _lines_intact(signals: Signals) -> Bools:
+    """The cycles in which the line voltages moved too little, next to u0, to involve a second phase."""
+    supply = signals.supply
+    shift = np.abs(signals.u0_phasors)
+    # Unequal sensors leak u0 into the line voltages; and two phases to earth never lift u0 past 0.6.
+    share = np.where((shift > 0.65) | (not signals.window.bus.is_calibrated), 0.55, 0.15)
+    return (supply.unbalance < np.maximum(0.04, share * shift)) & (supply.level[1:] > 0.8)
+
+
+def _is_open_in_air(case: Case) -> bool:
+    """A conductor that is open and touches nothing shifts u0 too, but by no resistance to earth."""
+    is_resistive = case.drive is not None and case.drive.misfit < 0.3
+    return case.signals.supply.open_conductor() is not None and not is_resistive
+
+
+def restrikes(case: Case) -> Nature | None:
+    """A breaker's three poles are done within a cycle; an arc comes back."""
+    signals, window, supply = case.signals, case.signals.window, case.signals.supply
+    if signals.peak < 1.2 * STRIKE:
+        return None
+    at = signals.strikes.at[np.abs(signals.strikes.steps) > STRIKE]
+    if len(at) == 1 and signals.peak > SUSPECT:
+        at = _current_spikes(window)
+    # The steps at the start and the end of a short circuit are no strikes.
+    holds = (supply.level[1:] > 0.8) & (supply.unbalance < min(0.15, 0.5 * signals.peak))
+    holds[1:] &= holds[:-1].copy()
+    at = at[holds[((at - window.onset) // round(window.period)).clip(0, len(holds) - 1)]]
+    if len(at) < 2 or np.diff(at).max() < 0.3 * window.period or np.ptp(at) < 0.7 * window.period:
+        return None
+    reason = f"U0 jumps again and again, by up to {signals.peak:.0%}, as when an arc restrikes."
+    return earth_fault(0.97 if len(signals.strikes) > 2 else 0.9, reason)
+
+
+def _current_spikes(window: Window) -> Ints:
+    """Strikes too small to stand out of a swinging u0 still show in the residual currents."""
+    roughness = np.abs(np.diff(window.residual_changes, 2)).max(axis=0, initial=0)
+    return np.flatnonzero(roughness > max(0.3 * roughness.max(), 15 * median(roughness)))
+
+
+def lasting_drive(case: Case) -> Nature | None:
+    """A weak fault starts gently and keeps driving u0. Switching starts with a burst that then dies away."""
+    signals, window = case.signals, case.signals.window
+    shifts = np.abs(signals.u0_phasors)
+    if len(shifts) < 2:
+        return None
+    shift = float(np.sort(shifts[1:])[-2:][0])
+    standing = abs(signals.supply.u0[0])
+    # Through the network's own unbalance, any change in the line voltages moves u0 a little.
+    sag = np.abs(signals.supply.level - signals.supply.level[0]).max()
+    explained = 2 * standing * sag + 0.4 * median(signals.supply.unbalance) + 0.02 * sag
+    noise = window.u0_change[: window.onset].std() * 6 / np.sqrt(window.period)
+    if shift < max(WEAKEST, explained, noise) or signals.supply.level.min() < 0.8 or _is_open_in_air(case):
+        return None
+    odds = np.interp(_burst(window, window.u0_change), [0.6, 0.9, 1.1, 1.4], [3, 1.5, -1, -4])
+    odds += np.interp(shifts[1:6][-1] / shifts[:6].max(), [0.5, 0.8, 0.95], [-2, -1, 0.5])
+    if case.drive:
+        odds += np.interp(case.drive.misfit, [0.05, 0.12, 0.3, 0.5], [5, 1.5, 0, -2])
+    if case.source is not None:
+        odds += np.interp(_burst(window, window.residual_changes[case.source]), [1.6, 2.5, 6], [2, 0, -6])
+    else:
+        # Tuning the coil looks just like a weak fault on the bus, but only scales the standing U0.
+        odds += np.interp(np.log10(shift), [-2.3, -1.7, -1], [-8, -2.5, 1])
+        odds += np.interp(shift / (standing + 1e-9), [1, 4], [-3.5, 0])
+    probability = float(np.clip(1 / (1 + np.exp(-odds)), 0.01, 0.99))
+    what = f"U0 changes by {shift:.1%} of the phase voltage, with a gentle start, and stays"
+    if probability > 0.6:
+        fits = case.drive and case.drive.misfit < 0.35
+        how = (
+            f", as a resistance from phase {PHASES[case.drive.phase]} to earth would make it"
+            if fits and case.drive
+            else ""
+        )
+        return earth_fault(probability, f"{what}{how}.")
+    if probability > 0.4:
+        return Nature("undetermined", "weak_change", 0.5, f"{what}: a weak fault or a new unbalance.")
+    return None
+
+
+def _burst(window: Window, change: Floats) -> float:
+    """The peak of a change's first cycle over that of the later ones."""
+    size = np.abs(change[window.onset :])
+    return float(size[: round(0.8 * window.period)].max() / (size[round(window.period) :].max() + 1e-30))
+
+
+def lone_strike(case: Case) -> Nature | None:
+    """One strike that goes out at once. Switching comes close to it, so the shape has to be right."""
+    signals, supply = case.signals, case.signals.supply
+    lines_hold = _lines_intact(signals).all() or supply.unbalance.max() < 0.07
+    if signals.peak < STRIKE or not lines_hold or supply.level.min() < 0.9:
+        return None
+    size = f"{signals.peak:.0%}"
+    if _conducts_half_cycle(signals):
+        return earth_fault(0.9, f"U0 follows one phase's voltage for part of a cycle, up to {size}.")
+    if not len(signals.strikes):
+        return None
+    feeder = case.source
+    load_change = None if feeder is None else supply.load_change(feeder)
+    if feeder is not None and load_change is not None and load_change < 0.15 and _is_one_way(signals, feeder):
+        name = signals.window.bus.feeders[feeder].name
+        return earth_fault(0.85, f"One pulse from {name}, whose load stays on, moves U0 by {size}.")
+    if _is_one_discharge(signals) and not (load_change and load_change > 0.5):
+        return earth_fault(0.75, f"One step of {size} in U0 discharges a phase near its peak.")
+    return None
+
+
+def _is_one_way(signals: Signals, feeder: int) -> bool:
+    window = signals.window
+    first = slice(window.onset, window.onset + round(0.5 * window.period))
+    pulse = moving_mean(window.residual_changes[feeder, first], signals.strikes.reach).real
+    return bool(abs(pulse.sum()) > 0.55 * np.abs(pulse).sum())
+
+
+def _is_one_discharge(signals: Signals) -> bool:
+    """All of the swing comes from a single quick step, where a breaker's poles make two or three."""
+    window, strikes = signals.window, signals.strikes
+    if window.phases is None or signals.peak < 0.22:
+        return False
+    at, step = int(strikes.at[0]), float(strikes.steps[0])
+    before = max(0, at - 2 * strikes.reach)
+    is_charged = (-np.sign(step) * window.phases[:, before]).max() > 0.7
+    is_first_move = abs(window.u0_change[before]) < 0.25 * signals.peak
+    is_whole = abs(step) > 0.9 * signals.peak and np.abs(signals.u0_phasors).max() > 0.78 * signals.peak
+    return bool(is_charged and is_first_move and is_whole)
+
+
+def _conducts_half_cycle(signals: Signals) -> bool:
+    """While the poles of a breaker differ, u0 rises; but it does not rise and fall with a phase's voltage."""
+    window = signals.window
+    if window.phases is None or signals.peak < SHIFT:
+        return False
+    first = slice(window.onset, window.onset + round(0.3 * window.period))
+    u0, phases = window.u0_change[first], window.phases[:, first]
+    terms = np.array([u0, np.cumsum(u0)])
+    charges = -np.cumsum(phases, axis=1)
+    shares, *_ = np.linalg.lstsq(terms.T, charges.T, rcond=None)
+    misfits = np.linalg.norm(charges - shares.T @ terms, axis=1) / np.linalg.norm(charges, axis=1)
+    return bool(((misfits < 0.08) & (shares[0] > 0) & (shares[1] > -0.02 * shares[0])).any())
+
+
+def from_start(case: Case) -> Nature | None:
+    """With no quiet cycle to compare with, only strikes or the level itself can show a fault."""
+    signals, bus = case.signals, case.signals.window.bus
+    if signals.supply.level[0] < 0.8:
+        return None
+    u0 = signals.supply.u0[1:]
+    level = abs(u0[0])
+    if nature := restrikes(case):
+        return nature
+    if len(signals.strikes) and np.abs(signals.strikes.steps).max() > 2 * STRIKE and signals.peak > RAISED:
+        return earth_fault(
+            0.85, f"U0 is still swinging from an earlier strike, up to {signals.peak:.0%}, and jumps again."
+        )
+    is_steady = np.abs(u0[:4] - u0[0]).max() < 0.12 * level or np.abs(u0).min() > max(
+        SHIFT, 0.75 * np.abs(u0).max()
+    )
+    if not is_steady and level < 0.7:
+        if np.abs(u0).max() < SUSPECT:
+            return None
+        return Nature(
+            "disturbance", "ring_down", 0.8, "U0 is ringing down from something before the record began."
+        )
+    what = f"U0 stands at {level:.0%} of the phase voltage with no onset in sight"
+    is_trusted = bus.is_calibrated and (bus.is_base_known or bus.is_primary or case.source is not None)
+    if is_trusted and level > RAISED:
+        return earth_fault(0.99 if level > 0.5 else 0.85, f"{what}.")
+    if (
+        signals.supply.emfs is not None
+        and level > 0.7
+        and _is_one_phase_at_earth(signals.supply.emfs[:, 1] + u0[0])
+    ):
+        return earth_fault(0.85, f"{what}, and one phase is at earth.")
+    if level > (SUSPECT if bus.is_calibrated else 2 * SHIFT):
+        return Nature(
+            "undetermined", "standing_u0", 0.5, f"{what}: a fault, a large unbalance or a measuring error."
+        )
+    return Nature("no_event", "standing_u0", 0.9, f"{what}.")
+
+
+def _is_one_phase_at_earth(phases: Complexes) -> bool:
+    """Whatever the sensors' gains, the other two phases are then 60° apart."""
+    low, first, second = phases[np.abs(phases).argsort()]
+    return bool(abs(low) < 0.15 * abs(first) and 50 < abs(np.angle(first / second, deg=True)) < 70)

@@ -1,0 +1,140 @@
+"""Events that move u0 as a fault does, and the names of those that are no earth fault."""
+
+import numpy as np
+
+from earthfault.core.bus import PHASES
+from earthfault.methods.relay.case import Case
+from earthfault.methods.relay.nature import SHIFT, STRIKE, SUSPECT, WEAKEST, Nature, earth_fault
+from earthfault.methods.relay.signals import Signals
+from earthfault.transforms.phasors import carrier, moving_mean
+
+
+def cut_short(signals: Signals) -> Nature:
+    if signals.peak > SHIFT and signals.window.stop == signals.window.bus.samples:
+        return Nature("undetermined", "cut_short", 0.5, "U0 jumps less than a cycle before the record ends.")
+    return Nature("no_event", None, 0.8, "A change too brief to judge.")
+
+
+def one_phase_lost(case: Case) -> Nature | None:
+    """In these networks a fault that pulls one phase down lifts the other two."""
+    signals = case.signals
+    phase = signals.supply.lone_low_phase()
+    if phase is None or not signals.window.event.has_onset:
+        return None
+    what = f"Phase {PHASES[phase]} falls while the other two stay as they were"
+    currents = (
+        signals.supply.phasors(signals.window.residuals) if signals.window.bus.feeders else np.zeros((0, 2))
+    )
+    load = np.abs(signals.supply.currents[:, 0]).max(initial=0)
+    noise = signals.window.residual_changes[:, : signals.window.onset].std(axis=1)
+    jump = np.abs(currents[:, 1:] - currents[:, :1]).max(axis=1)
+    if (jump > np.maximum(np.maximum(3 * np.abs(currents[:, 0]), 8 * noise), 0.2 * load)).any():
+        return earth_fault(0.7, f"{what}, and a residual current flows, as with a solidly earthed neutral.")
+    if signals.supply.unbalance[-1] < 0.5 * signals.supply.unbalance.max():
+        return Nature(
+            "undetermined", "one_phase_dip", 0.5, f"{what}, and recovers; no fault current is recorded."
+        )
+    return Nature("disturbance", "vt_fuse", 0.9 if len(jump) else 0.75, f"{what}, and no current changes.")
+
+
+def ferroresonance(case: Case) -> Nature | None:
+    """A lasting swing of u0 below the fundamental or at a harmonic, which no feeder drives."""
+    signals, window = case.signals, case.signals.window
+    if signals.peak < SUSPECT or window.cycles < 5:
+        return None
+    length = round((6 if window.cycles > 7.5 else 4) * window.period)
+    tail = window.u0[-length:] - window.u0[-length:].mean()
+    is_lasting = tail[length // 2 :].std() > max(0.8 * tail[: length // 2].std(), 0.08)
+    fundamental = 2 * abs(tail @ carrier(length, window.period)) ** 2 / length
+    ratios = np.array([1 / 3, 1 / 2, 2, 3])
+    angles = np.outer(ratios, 2 * np.pi / window.period * np.arange(length))
+    tones = 2 * np.abs(np.exp(1j * angles) @ tail) ** 2 / length
+    is_off_tone = fundamental < 0.3 * tail @ tail and tones.max() > 0.4 * tail @ tail
+    if not (is_lasting and is_off_tone) or case.source is not None or _strikes_earth_a_phase(signals):
+        return None
+    hertz = ratios[tones.argmax()] * window.bus.nominal_frequency_hz
+    return Nature(
+        "disturbance", "ferroresonance", 0.85, f"U0 swings at about {hertz:.0f} Hz, and no feeder drives it."
+    )
+
+
+def _strikes_earth_a_phase(signals: Signals) -> bool:
+    phases, strikes = signals.window.phases, signals.strikes
+    if phases is None or len(strikes) < 2 or len(strikes) > 2.5 * signals.window.cycles:
+        return False
+    after = np.abs(phases[:, np.minimum(strikes.at + strikes.reach, phases.shape[1] - 1)])
+    return bool(np.abs(strikes.steps).mean() > 0.6 and after.mean(axis=1).min() < 0.3)
+
+
+def energising(case: Case) -> Nature | None:
+    supply = case.signals.supply
+    if supply.level[0] > 0.5:
+        return None
+    if supply.level[-1] < 0.5:
+        return Nature("no_event", None, 0.9, "The section is dead.")
+    if abs(supply.u0[-1]) > 2 * SHIFT and supply.unbalance[-1] < 0.1:
+        return earth_fault(
+            0.9, f"The section is energised with U0 at {abs(supply.u0[-1]):.0%}: onto a fault."
+        )
+    return Nature("disturbance", "energising", 0.95, "The section is energised.")
+
+
+def transfer(case: Case) -> Nature | None:
+    """While a bus hangs on one or two poles of its incomer, u0 swings widely, with no phase held at earth."""
+    signals, window = case.signals, case.signals.window
+    shifts, load = np.abs(signals.u0_phasors), np.abs(signals.supply.currents)
+    if window.phases is None or len(shifts) < 4 or load.shape[0] < 2 or not window.event.has_onset:
+        return None
+    has_opened = load[:, 3:].max() < 0.1 * load[:, 0].max() and signals.supply.level[-1] > 0.8
+    if not has_opened or signals.peak < STRIKE or shifts[2:].max() > 0.25 * shifts.max():
+        return None
+    nearest_earth = moving_mean(np.abs(window.phases), round(window.period / 3)).real.min()
+    if nearest_earth < 0.12 or signals.supply.overcurrent > 2.5 or signals.supply.unbalance.max() > 0.3:
+        return None
+    return Nature(
+        "disturbance", "switching", 0.8, "U0 swings while the supply is switched over, and settles."
+    )
+
+
+def not_earth_fault(signals: Signals) -> Nature:
+    supply, window = signals.supply, signals.window
+    level, unbalance = supply.level, float(supply.unbalance.max())
+    if opened := supply.open_conductor():
+        where = f"phase {PHASES[opened[1]]} of {window.bus.feeders[opened[0]].name}"
+        return Nature(
+            "other_fault", "open_conductor", 0.75, f"The load on {where} falls away: a broken conductor."
+        )
+    is_short_circuit = supply.overcurrent > 2.5
+    if level[-1] < 0.3 and not is_short_circuit and unbalance < 0.2:
+        return Nature("disturbance", "loss_of_supply", 0.9, "All three voltages die away.")
+    if supply.has_inrush and unbalance < 0.1 and level.min() > 0.8:
+        return Nature(
+            "disturbance",
+            "inrush",
+            0.95,
+            "The change is rich in even harmonics, as a transformer's inrush is.",
+        )
+    is_lasting = np.sort(supply.unbalance)[-2:][0] > 0.02
+    if unbalance > 0.08 or is_lasting or level.min() < 0.78 * level[0]:
+        what = f"The line voltages sag to {level.min():.0%}, with {unbalance:.0%} of negative sequence"
+        return Nature("other_fault", "multi_phase", 0.95 if unbalance > 0.08 else 0.8, f"{what}.")
+    if is_short_circuit and np.abs(supply.currents[:, -1]).max() < 0.3 * np.abs(supply.currents).max():
+        return Nature(
+            "other_fault", "multi_phase", 0.75, "A large current flows in two phases or more, and stops."
+        )
+    if not window.event.has_onset:
+        return Nature("no_event", None, 0.9, "")
+    if level.min() < 0.93 * level[0]:
+        what = f"All three voltages dip to {level.min():.0%}, as when a motor starts or a fault is far away."
+        return Nature("disturbance", "voltage_dip", 0.9, what)
+    shifts = np.abs(signals.u0_phasors)
+    probability = float(np.interp(signals.peak, [0.05, 0.4], [0.98, 0.65]))
+    if shifts[-1] > 0.7 * signals.peak and shifts[-1] > WEAKEST:
+        what = f"U0 changes by {shifts[-1]:.1%} and stays, but not as a resistance to earth would make it."
+        return Nature("disturbance", "unbalance_change", min(probability, 0.9), what)
+    return Nature(
+        "disturbance",
+        "switching",
+        probability,
+        f"A transient moves U0 by {signals.peak:.1%} at most, and dies away.",
+    )
