@@ -63,6 +63,9 @@ def understand(recording: Recording, site: "Site | None" = None) -> Station:
         frequency_hz = _frequency(recording, longest, layout)
         stretches = [replace(stretch, frequency_hz=frequency_hz) for stretch in stretches]
         findings += _fill(recording, stretches)
+        if longest.rate_hz / frequency_hz < 15.5:
+            message = "There are fewer than 16 samples a cycle, so brief strikes may go unseen."
+            findings.append(Finding("low_rate", message))
     else:
         message = (
             f"The record is too short or too slow: it takes two cycles at {LOWEST_RATE_HZ:.0f} Hz or more."

@@ -33,7 +33,7 @@ class Reading:
     """An incomer or a coupler."""
 
 
-_LOOKALIKES = str.maketrans("АВСЕНОТМКРХасеор", "ABCEHOTMKPXaceop")
+_LOOKALIKES = str.maketrans("АВСЕНОТМКРХавсеор", "ABCEHOTMKPXabceop")
 _UNIT = re.compile(r"(m|k|к|м|u|μ|milli|kilo)?(?:(v|volts?|в|伏)|(a|amps?|amperes?|а|安))")
 _PREFIXES = {"m": 1e-3, "м": 1e-3, "milli": 1e-3, "k": 1e3, "к": 1e3, "kilo": 1e3, "u": 1e-6, "μ": 1e-6}
 _UNIT_SUFFIX = re.compile(r"[\s_.(-]*(?:prim(?:ary)?|sec(?:ondary)?|peak|pk|inst)\.?\)?$")
@@ -131,7 +131,7 @@ def _read_name(name: str, by_unit: Quantity | None) -> tuple[Quantity | None, st
     symbol = _best_symbol(latin, by_word or by_unit)
     if symbol:
         start = symbol.start()
-        triple = re.search(r"(?:I_)?3[L*]?$", latin[:start]) if symbol["residual"] else None
+        triple = re.search(r"(?:^I_)?3[L*]?$", latin[:start]) if symbol["residual"] else None
         # In F3IN the 3 numbers the feeder; in F13I0 it cannot be told, and is taken as the factor.
         if triple and symbol["residual"].upper() not in "0O" and latin[: triple.start()][-1:].isalnum():
             triple = None
@@ -175,7 +175,9 @@ def _best_symbol(name: str, expected: Quantity | None) -> re.Match[str] | None:
         if re.match("[a-z]", after) or (has_terminal and (is_glued or re.match("[A-Za-z]{2}", after))):
             continue
         agrees = expected in (None, _quantity_of(match["letter"]))
-        if is_glued and (match["letter"].islower() or match["gap"] or not agrees):
+        # Run together with other letters, as in 010AUA, it needs the unit's support: MAIN and WAVE are words.
+        is_plain = re.fullmatch("[UVI](?:[ABC0N]|L[123])", match[0]) and not before.endswith("MA")
+        if is_glued and not (is_plain and (expected or before[-2:-1].isdigit()) and agrees):
             continue
         is_rare = bool(match["phase"]) and match["phase"].upper() in "RSTYUVW123"
         doubts = 2 * is_glued + 1.5 * (not agrees) + has_terminal + 0.5 * bool(match["gap"]) + 0.3 * is_rare

@@ -11,8 +11,8 @@ from earthfault.core.recording import Recording
 from earthfault.station.names import read_channel
 from earthfault.transforms.phasors import cycle_phasors
 
-LOWEST_RATE_HZ = 720.0
-"""12 samples a cycle at 60 Hz. Slower stretches hold RMS trends or too little of a transient."""
+LOWEST_RATE_HZ = 600.0
+"""12 samples a cycle at 50 Hz. Slower stretches hold RMS trends or too little of a transient."""
 HIGHEST_RATE_HZ = 51_200.0
 """Oscilloscopes sample far faster; averaging down to this loses nothing that the methods use."""
 _SHORTEST_S = 0.04

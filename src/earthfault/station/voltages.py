@@ -67,6 +67,12 @@ class VoltageAudit:
                 "reverse_rotation", rows, "{} turn in the order A, C, B. Phases are named as in the file."
             )
         balance = self._balance(rows, (turning * gains[:, None])[:, live])
+        if any(finding.code == "vt_fuse" for finding in self.findings):
+            healthy_v = median(np.abs(phasors[:, live][:, 0]))
+            if alone := self._from_residual_alone(must_move=False, base_v=healthy_v):
+                # A fuse on the primary side takes the open delta with it, and lifts it to a third.
+                alone.is_calibrated = False
+                return alone
         gains = gains if balance is None else gains * balance
         zero, positive_phasors, _ = sequences(turning * gains[:, None])
         phases = signals * gains[:, None].astype(signals.dtype)
@@ -143,7 +149,8 @@ class VoltageAudit:
                 voltages.u0, voltages.is_calibrated = signal / signal.dtype.type(scale), True
             return
         moved, measured_moved = np.abs(zero - zero[0]).max(), np.abs(measured - measured[0]).max()
-        if measured_moved > 0.15 and moved < 0.02 * measured_moved:
+        is_named = not read_channel(self.channels[row]).is_by_field
+        if is_named and abs(measured[0]) < 0.15 < measured_moved and np.abs(zero).max() < 0.005:
             message = "The phase voltages do not show the shift in {}, so its scale and sign are assumed."
             self._note("u0_unconfirmed", [row], message)
             voltages.u0, voltages.is_sign_known = signal / self._named_scale(), False

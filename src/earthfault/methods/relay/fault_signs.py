@@ -74,12 +74,13 @@ def lasting_drive(case: Case) -> Nature | None:
     standing = abs(signals.supply.u0[0])
     # Through the network's own unbalance, any change in the line voltages moves u0 a little.
     sag = np.abs(signals.supply.level - signals.supply.level[0]).max()
-    explained = 2 * standing * sag + 0.4 * median(signals.supply.unbalance) + 0.02 * sag
+    explained = 2 * standing * signals.supply.swing + 0.4 * median(signals.supply.unbalance) + 0.02 * sag
     noise = window.u0_change[: window.onset].std() * 6 / np.sqrt(window.period)
     if shift < max(WEAKEST, explained, noise) or signals.supply.level.min() < 0.8 or _is_open_in_air(case):
         return None
     odds = np.interp(_burst(window, window.u0_change), [0.6, 0.9, 1.1, 1.4], [3, 1.5, -1, -4])
     odds += np.interp(shifts[1:6][-1] / shifts[:6].max(), [0.5, 0.8, 0.95], [-2, -1, 0.5])
+    odds += np.interp(shift, [WEAKEST, 0.004], [-4, 0])
     if case.drive:
         odds += np.interp(case.drive.misfit, [0.05, 0.12, 0.3, 0.5], [5, 1.5, 0, -2])
     if case.source is not None:
@@ -160,7 +161,7 @@ def _conducts_half_cycle(signals: Signals) -> bool:
     terms = np.array([u0, np.cumsum(u0)])
     charges = -np.cumsum(phases, axis=1)
     shares, *_ = np.linalg.lstsq(terms.T, charges.T, rcond=None)
-    misfits = np.linalg.norm(charges - shares.T @ terms, axis=1) / np.linalg.norm(charges, axis=1)
+    misfits = np.linalg.norm(charges - shares.T @ terms, axis=1) / (np.linalg.norm(charges, axis=1) + 1e-30)
     return bool(((misfits < 0.08) & (shares[0] > 0) & (shares[1] > -0.02 * shares[0])).any())
 
 
@@ -187,7 +188,8 @@ def from_start(case: Case) -> Nature | None:
             "disturbance", "ring_down", 0.8, "U0 is ringing down from something before the record began."
         )
     what = f"U0 stands at {level:.0%} of the phase voltage with no onset in sight"
-    is_trusted = bus.is_calibrated and (bus.is_base_known or bus.is_primary or case.source is not None)
+    is_calibrated = bus.is_calibrated and signals.supply.standing_unbalance < 0.25 * level
+    is_trusted = is_calibrated and (bus.is_base_known or bus.is_primary or case.source is not None)
     if is_trusted and level > RAISED:
         return earth_fault(0.99 if level > 0.5 else 0.85, f"{what}.")
     if (
@@ -196,7 +198,7 @@ def from_start(case: Case) -> Nature | None:
         and _is_one_phase_at_earth(signals.supply.emfs[:, 1] + u0[0])
     ):
         return earth_fault(0.85, f"{what}, and one phase is at earth.")
-    if level > (SUSPECT if bus.is_calibrated else 2 * SHIFT):
+    if level > (SUSPECT if is_calibrated else 2 * SHIFT):
         return Nature(
             "undetermined", "standing_u0", 0.5, f"{what}: a fault, a large unbalance or a measuring error."
         )

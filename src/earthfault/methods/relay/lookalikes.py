@@ -29,7 +29,8 @@ def one_phase_lost(case: Case) -> Nature | None:
     noise = signals.window.residual_changes[:, : signals.window.onset].std(axis=1)
     jump = np.abs(currents[:, 1:] - currents[:, :1]).max(axis=1)
     if (jump > np.maximum(np.maximum(3 * np.abs(currents[:, 0]), 8 * noise), 0.2 * load)).any():
-        return earth_fault(0.7, f"{what}, and a residual current flows, as with a solidly earthed neutral.")
+        reason = f"{what}, and a residual current flows: the neutral seems solidly earthed."
+        return Nature("earth_fault", "solidly_earthed", 0.7, reason)
     if signals.supply.unbalance[-1] < 0.5 * signals.supply.unbalance.max():
         return Nature(
             "undetermined", "one_phase_dip", 0.5, f"{what}, and recovers; no fault current is recorded."
@@ -122,8 +123,9 @@ def not_earth_fault(signals: Signals) -> Nature:
         return Nature(
             "other_fault", "multi_phase", 0.75, "A large current flows in two phases or more, and stops."
         )
-    if not window.event.has_onset:
-        return Nature("no_event", None, 0.9, "")
+    u0_noise = np.abs(window.u0_change[: window.onset]).max(initial=0)
+    if not window.event.has_onset or (signals.peak < WEAKEST + 2 * u0_noise and supply.is_unmoved):
+        return Nature("no_event", None, 0.9, "Nothing changes beyond the noise.")
     if level.min() < 0.93 * level[0]:
         what = f"All three voltages dip to {level.min():.0%}, as when a motor starts or a fault is far away."
         return Nature("disturbance", "voltage_dip", 0.9, what)

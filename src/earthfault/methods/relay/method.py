@@ -45,6 +45,10 @@ class RelayMethod:
             )
         if nature.verdict != "earth_fault":
             return answer
+        if nature.kind == "solidly_earthed":
+            low_phase = PHASES[case.signals.supply.lone_low_phase() or 0]
+            scope = Finding("solidly_earthed", "The methods are not made for a solidly earthed network.")
+            return replace(_located(answer, case), kind="solid", phase=low_phase, findings=(scope,))
         return _described(_located(answer, case), case)
 
 

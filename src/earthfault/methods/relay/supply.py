@@ -49,6 +49,15 @@ class Supply:
         """The positive sequence, per unit; 1 throughout where it was not recorded."""
         return np.abs(self._turning[0])
 
+    @property
+    def swing(self) -> float:
+        """How far the positive sequence moves, in size or in angle."""
+        return float(np.abs(self._turning[0] - self._turning[0][0]).max())
+
+    @property
+    def standing_unbalance(self) -> float:
+        return float(abs(self._turning[1][0]))
+
     @cached_property
     def unbalance(self) -> Floats:
         """The negative sequence that is new, for each cycle after the onset."""
@@ -82,6 +91,19 @@ class Supply:
         first, second = (np.abs(late @ turning**order).max() for order in (1, 2))
         is_measurable = first > (0.04 if len(window.phase_currents) else 0.001) * np.abs(signals).max() * size
         return bool(is_measurable and second > 0.2 * first)
+
+    @cached_property
+    def is_unmoved(self) -> bool:
+        """Neither the line voltages nor the phase currents left their steady wave."""
+        window = self.window
+        for signals, least in ((window.emfs, 0.01), (window.phase_currents, 0.1)):
+            if signals is not None and len(signals):
+                change = np.abs(window.change_of(signals)[:, : window.onset + round(2 * window.period)])
+                if change.max() > least * np.abs(signals).max() + 2 * change[:, : window.onset].max(
+                    initial=0
+                ):
+                    return False
+        return True
 
     def lone_low_phase(self) -> int | None:
         """The phase that fell while the other two stayed as they were."""
