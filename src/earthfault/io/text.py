@@ -38,7 +38,9 @@ def choose_encoding(sample: bytes, encoding: str | None) -> str:
     from charset_normalizer import from_bytes
 
     # Columns of figures and commas look like noise to the library, so it only ranks and never rejects.
-    match = from_bytes(sample, cp_isolation=_CODE_PAGES, threshold=1.0, preemptive_behaviour=False).best()
+    matches = from_bytes(sample, cp_isolation=_CODE_PAGES, threshold=1.0, preemptive_behaviour=False)
+    # Text is hardly ever valid UTF-8 by chance, yet a few Cyrillic letters can rank higher as Chinese.
+    match = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     if match is None:
         raise ReadError("is not text in a known encoding. If it is text, name its encoding with --encoding.")
     return match.encoding

@@ -19,9 +19,11 @@ def time_axis(stamps_s: Floats, tick_s: float) -> tuple[Floats, Bools | None, li
         return np.zeros(1), None, []
     is_stamped = np.isfinite(stamps_s)
     known = stamps_s[is_stamped]
-    is_mostly_stamped = len(known) > max(len(stamps_s) / 2, 1)
-    if is_mostly_stamped and (even := _even_grid(_filled(stamps_s, is_stamped), tick_s)) is not None:
-        return even, None, []
+    if len(known) > max(len(stamps_s) / 2, 1):
+        # Rows after the last stamp may be totals, so the grid is not carried on to them.
+        end = len(stamps_s) - int(np.argmax(is_stamped[::-1]))
+        if (even := _even_grid(_filled(stamps_s[:end], is_stamped[:end]), tick_s)) is not None:
+            return _leaving_out(even, np.arange(len(stamps_s)) < end)
     steps = np.diff(known)
     if (steps < 0).any():
         at = int(np.flatnonzero(is_stamped)[np.argmax(steps < 0) + 1]) + 1
@@ -36,7 +38,10 @@ def time_axis(stamps_s: Floats, tick_s: float) -> tuple[Floats, Bools | None, li
         )
     keep = is_stamped
     keep[is_stamped] = np.concatenate(([True], steps > 0))
-    time_s = _even_stretches(stamps_s[keep], tick_s)
+    return _leaving_out(_even_stretches(stamps_s[keep], tick_s), keep)
+
+
+def _leaving_out(time_s: Floats, keep: Bools) -> tuple[Floats, Bools | None, list[Finding]]:
     if keep.all():
         return time_s, None, []
     dropped = len(keep) - len(time_s)

@@ -179,7 +179,7 @@ def _parse_analog(fields: list[str]) -> tuple[Channel, Scale] | None:
         primary=_number(primary, 1.0),
         secondary=_number(secondary, 1.0),
         is_secondary=side.strip().upper() == "S",
-        skew_s=_number(skew, 0.0) * 1e-6,
+        skew_s=_number(skew, 0.0) / 1e6,
     )
     return channel, scale
 

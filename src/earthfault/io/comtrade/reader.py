@@ -10,7 +10,7 @@ from earthfault.core.errors import ReadError
 from earthfault.core.finding import Finding
 from earthfault.core.recording import Recording
 from earthfault.io.comtrade.header import Header, Segment, parse_header
-from earthfault.io.comtrade.samples import Samples, read_ascii, read_binary
+from earthfault.io.comtrade.samples import MISFIT, Samples, read_ascii, read_binary
 from earthfault.io.comtrade.times import sample_times
 from earthfault.io.folders import find_partner
 from earthfault.io.limits import MAX_FILE_BYTES, MAX_HEADER_BYTES, check_limit
@@ -101,7 +101,7 @@ def _read_samples(path: Path, offset: int, size: int, header: Header) -> tuple[S
         segments = tuple(Segment(s.rate_hz, end) for s, end in zip(segments, accumulate(ends), strict=True))
         samples = read(sum(ends))
     if len(samples.stamps) == 0:
-        raise ReadError("the data holds no samples. Copy or export the record again.")
+        raise ReadError(f"the data holds no samples. {MISFIT}")
     return samples, segments
 
 

@@ -19,7 +19,7 @@ NO_STAMP = 0xFFFFFFFF
 
 _BLOCK_BYTES = 2**18
 _BITS = (1 << np.arange(8, dtype=np.uint8))[:, None]
-_MISFIT = "Check that the .cfg and the .dat belong together, or export the record again."
+MISFIT = "Check that the .cfg and the .dat belong together, or export the record again."
 
 
 @dataclass(slots=True)
@@ -113,7 +113,7 @@ def _check_numbering(numbers: NDArray[np.uint32], header: Header) -> None:
     if len(steps) > 1 and 2 * np.count_nonzero((steps >= 0) & (steps < 100)) < len(steps):
         raise ReadError(
             f"the data does not fit a {header.data_format} header with {len(header.channels)} analog "
-            f"and {len(header.status_names)} status channels. {_MISFIT}"
+            f"and {len(header.status_names)} status channels. {MISFIT}"
         )
 
 
@@ -129,7 +129,7 @@ def _drop_filler(samples: Samples) -> None:
 def read_ascii(file: BinaryIO, size: int, header: Header, wanted: int) -> Samples:
     """Read `wanted` samples (all if 0) from the `size` bytes that follow in `file`."""
     analog_count, status_count = len(header.channels), len(header.status_names)
-    parser = _RowParser(2 + analog_count + status_count)
+    parser = _RowParser(analog_count, status_count)
     # A row takes at least its commas, which bounds what a lying header can make us set aside.
     room = min(size // parser.width + 1, wanted or _count_lines(file, size))
     check_shape(analog_count + status_count, room)
@@ -153,7 +153,7 @@ def read_ascii(file: BinaryIO, size: int, header: Header, wanted: int) -> Sample
             count = here.stop
     if 2 * parser.damaged > count:
         raise ReadError(
-            f"most rows of the data are not {parser.width} numbers, as the header implies. {_MISFIT}"
+            f"most rows of the data are not {parser.width} numbers, as the header implies. {MISFIT}"
         )
     samples = Samples(numbers, stamps, analog, status, stored)
     if count < room:
@@ -204,8 +204,9 @@ def _line_blocks(file: BinaryIO, size: int) -> Iterator[tuple[list[str], bool]]:
 class _RowParser:
     """Turns lines into a table by the quickest way that has worked on this file so far."""
 
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, analog_count: int, status_count: int) -> None:
+        self.width = 2 + analog_count + status_count
+        self._first_status = 2 + analog_count
         self.damaged = 0
         self._is_whole = True
         self._has_blanks = False
@@ -231,11 +232,10 @@ class _RowParser:
     def _count_commas(self, lines: list[str]) -> int:
         typical = sorted(lines[:9], key=lambda line: line.count(","))[len(lines[:9]) // 2].split(",")
         # A closing comma or spare status bits do no harm; any other surplus means other channels.
-        if len(typical) < self.width or any(
-            field.strip() not in ("", "0", "1") for field in typical[self.width :]
-        ):
+        is_bits = {field.strip() for field in typical[self._first_status :]} <= {"", "0", "1"}
+        if len(typical) < self.width or ("".join(typical[self.width :]).strip() and not is_bits):
             raise ReadError(
-                f"rows of the data have {len(typical)} fields where the header implies {self.width}. {_MISFIT}"
+                f"the data has {len(typical)} fields a row where the header implies {self.width}. {MISFIT}"
             )
         return len(typical) - 1
 

@@ -28,6 +28,7 @@ _COUNTS = {
 }
 _BLOCK_VALUES = 2**17
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]+")
+_SECTION_MARK = re.compile(r"(--\s*file) (type)", re.IGNORECASE)
 _UNKNOWN_START = datetime(1970, 1, 1)
 
 
@@ -118,13 +119,14 @@ def _scales(analog: Floats, kind: str) -> list[Scale]:
 
 
 def _field(text: str) -> str:
-    return _UNSAFE.sub(" ", text).replace(",", ";").replace("--", "- -").strip()
+    return _SECTION_MARK.sub(r"\1_\2", _UNSAFE.sub(" ", text)).replace(",", ";").strip()
 
 
 def _channel_line(number: int, channel: Channel, scale: Scale) -> str:
     labels = ",".join(map(_field, (channel.name, channel.phase, channel.circuit, channel.unit)))
     return (
-        f"{number},{labels},{scale.a!r},{scale.b!r},{channel.skew_s * 1e6:.9g},{scale.low:.10g},{scale.high:.10g},"
+        f"{number},{labels},{scale.a!r},{scale.b!r},{channel.skew_s * 1e6:.9g},"
+        f"{scale.low:.10g},{scale.high:.10g},"
         f"{channel.primary:.12g},{channel.secondary:.12g},{'S' if channel.is_secondary else 'P'}"
     )
 

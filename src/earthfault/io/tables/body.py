@@ -32,6 +32,8 @@ class Body:
     """The column and the text of the first cell that is no number."""
     spoilt_cells: int = 0
     misshapen_rows: int = 0
+    closing_rows: int = 0
+    """Rows with numbers that follow the last sample."""
 
 
 def read_body(blocks: Iterable[str], layout: Layout, exact: set[int]) -> Body:
@@ -40,6 +42,7 @@ def read_body(blocks: Iterable[str], layout: Layout, exact: set[int]) -> Body:
     for block in blocks:
         reader.add(block)
     body = reader.body
+    body.closing_rows = len(reader.doubtful)
     if 2 * body.misshapen_rows > body.rows:
         raise ReadError("its rows differ in their number of cells. Check the separators, or export it again.")
     return body
@@ -162,7 +165,7 @@ class _BodyReader:
         self.body.rows += len(numbers[0])
         check_shape(len(self.schema), self.body.rows)
         for at, values in zip(self.numeric, numbers, strict=True):
-            kept = values.astype(np.float64 if at in self.exact else np.float32)
+            kept: Floats = values.astype(np.float64 if at in self.exact else np.float32)
             kept[np.abs(kept) > _OUT_OF_RANGE] = np.nan
             self.body.numbers[at].append(kept)
         for at, series in zip(self.timed, texts, strict=True):

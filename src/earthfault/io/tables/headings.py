@@ -1,6 +1,7 @@
 """Names, units and the sampling interval, from the lines above the samples."""
 
 import re
+from itertools import pairwise
 
 from earthfault.core.errors import ReadError
 from earthfault.io.tables.cells import Kind, kind_of, parse_number
@@ -38,7 +39,7 @@ def find_headings(
         rows = []
     else:
         if len(rows) > 1 and _is_unit_row(rows[-1], filled) and _is_heading_row(rows[-2], filled):
-            units = [cell or unit for cell, unit in zip(rows.pop(), units, strict=True)]
+            units = [_bare_unit(cell) or unit for cell, unit in zip(rows.pop(), units, strict=True)]
         headings = _heading_row(rows, filled, width)
     if above and separator == "," and not any(headings[filled[-1] :]):
         _check_decimal_commas(above[-1], filled)
@@ -57,12 +58,16 @@ def _aligned(row: list[str], filled: list[int], width: int, separator: str) -> l
     if separator == " " or (len(row) == 1 and width > 1):
         words = row if separator == " " else first.split()
         row = _joined_words(list(filter(None, words)), len(filled))
-        if len(row) != len(filled) and len(row) != width:
+        if len(row) not in (len(filled), width) and not _lacks_first(row, filled):
             return [""] * width
-    # R leaves the column of row names without a cell in the header.
-    if len(row) == filled[-1] and is_time_name(split_units(row[:1])[0][0]) and len(row) > 1:
+    if _lacks_first(row, filled):
         row = ["", *row]
     return (row + [""] * width)[:width]
+
+
+def _lacks_first(row: list[str], filled: list[int]) -> bool:
+    """R leaves the column of row names without a cell in the header."""
+    return len(row) == filled[-1] > 1 and is_time_name(split_units(row[:1])[0][0])
 
 
 def _joined_words(words: list[str], count: int) -> list[str]:
@@ -105,9 +110,10 @@ def _heading_row(rows: list[list[str]], filled: list[int], width: int) -> list[s
     if not rows or not _is_heading_row(rows[-1], filled):
         return [""] * width
     # A last line such as "Sample rate,5000" is a setting, not two names.
-    if find_step_s(rows[-1:]) and not any(map(_SETTING.fullmatch, rows[-1])):
-        if not any(map(is_time_name, rows[-1])):
-            return _heading_row(rows[:-1], filled, width)
+    if find_step_s(rows[-1:]) and not any(
+        _SETTING.fullmatch(cell) or is_time_name(cell) for cell in rows[-1]
+    ):
+        return [""] * width
     # A heading merged over two rows is stored in the upper one.
     upper = rows[-2] if len(rows) > 1 and sum(map(bool, rows[-2])) > 1 else [""] * width
     return [
@@ -139,7 +145,7 @@ def find_step_s(rows: list[list[str]]) -> float | None:
     """The sampling interval, if a line states it or the rate."""
     lines = [" ".join(row)[:500] for row in rows]
     # Rigol puts the value below its label.
-    for upper, lower in zip(rows, rows[1:], strict=False):
+    for upper, lower in pairwise(rows):
         lines += [f"{a} {b}" for a, b in zip(upper, lower, strict=False) if a.lower() == "increment"]
     for line in lines:
         if (match := _STATED.search(plain(line))) and (step_s := _stated_step_s(match)):

@@ -28,6 +28,7 @@ from earthfault.io.tables.times import (
 )
 from earthfault.io.tables.words import is_channel_name, is_listing_name, is_time_name, unit_size
 
+_FOOTER_ROWS = 8
 _NO_WAVEFORMS = "holds a table, but no waveforms. A recording needs a column of samples per channel."
 
 
@@ -61,7 +62,7 @@ def _read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
     exact = {*numeric[:2], *(at for at in numeric if is_named_time(columns[at]))}
     body = read_body(chain(["\n".join([*head[layout.first_line :], rest])], blocks), layout, exact)
     if body.rows == 0:
-        raise NotARecordingError(_NO_WAVEFORMS)
+        raise ReadError("none of its rows fits its columns. Check the separators, or export it again.")
 
     values = {at: np.concatenate(body.numbers.pop(at)) for at in numeric}
     clocks = _take_clocks(columns, values, body)
@@ -92,9 +93,12 @@ def _read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
 
 
 def _is_listing(columns: tuple[Column, ...]) -> bool:
-    is_timed = any(is_time_name(column.name) for column in columns)
-    has_channels = any(is_channel_name(column.name) for column in columns)
-    return any(is_listing_name(column.name) for column in columns) and not (is_timed and has_channels)
+    return any(is_listing_name(column.name) for column in columns) and not _is_headed_as_recording(columns)
+
+
+def _is_headed_as_recording(columns: tuple[Column, ...]) -> bool:
+    names = [column.name for column in columns if column.name]
+    return any(map(is_time_name, names)) and 2 * sum(map(is_channel_name, names)) >= len(names)
 
 
 def _is_spoilt_channel(column: Column) -> bool:
@@ -104,7 +108,7 @@ def _is_spoilt_channel(column: Column) -> bool:
 def _take_clocks(
     columns: tuple[Column, ...], values: dict[int, Floats], body: Body
 ) -> list[Callable[[], Axis]]:
-    """Take the columns of time and row numbers out of `values`; return the ways to a time axis, best first."""
+    """Take times and row numbers out of `values`, and return the ways to a time axis, best first."""
     for position, at in enumerate(list(values)):
         if not is_named_time(columns[at]) and is_row_count(columns[at], values[at], is_first=position == 0):
             del values[at]
@@ -116,16 +120,17 @@ def _take_clocks(
         timed = [first] if could_be_time(columns[first], values[first]) else []
     stamps = {at: values.pop(at) for at in timed}
     # ngspice writes the time again before every signal.
-    for times in list(stamps.values())[:1]:
-        for at in list(values):
-            if values[at][-1] == times[-1].astype(values[at].dtype) != times[0].astype(values[at].dtype):
-                if np.array_equal(values[at], times.astype(values[at].dtype)):
-                    del values[at]
+    for at in [at for at in values if timed and _is_copy(values[at], stamps[timed[0]])]:
+        del values[at]
     dates = next((pl.concat(body.texts[at]) for at in body.texts if at not in moments), None)
     return [
         *(partial(column_axis, columns[at], stamps[at]) for at in timed),
         *(partial(_clock_axis, pl.concat(body.texts[at]), dates) for at in moments),
     ]
+
+
+def _is_copy(values: Floats, times: Floats) -> bool:
+    return values[0] < values[-1] and np.array_equal(values, times.astype(values.dtype))
 
 
 def _clock_axis(moments: pl.Series, dates: pl.Series | None) -> Axis:
@@ -158,6 +163,8 @@ def _stated_rate_hz(layout: Layout, rate_hz: float | None, problem: ReadError | 
 
 def _has_waveforms(columns: tuple[Column, ...], values: dict[int, Floats], rows: int) -> bool:
     """Without a time column to go by: do the headings or the numbers look like a recording's?"""
+    if _is_headed_as_recording(columns):
+        return True
     named = [columns[at] for at in values if columns[at].name]
     electrical = sum(is_channel_name(c.name) or unit_size(c.unit) is not None for c in named)
     has_words = any(column.kind is Kind.TEXT for column in columns)
@@ -195,4 +202,7 @@ def _damage_findings(columns: tuple[Column, ...], body: Body, unread: list[str])
     if body.misshapen_rows:
         message = f"{body.misshapen_rows} of the rows have too many or too few cells, and count as missing."
         findings.append(Finding("damaged_rows", message))
+    if body.closing_rows > _FOOTER_ROWS:
+        message = f"The last {body.closing_rows} rows do not fit the columns and were left out."
+        findings.append(Finding("short_data", message))
     return findings

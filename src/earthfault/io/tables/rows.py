@@ -1,6 +1,7 @@
 """Small tables of text, such as truth.csv."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def _lines(sheet: Sheet) -> list[str]:
 
 
 def _rows(lines: list[str], header: int, keys: list[str], separator: str) -> Iterator[dict[str, str]]:
-    if repeated := [key for key in keys if key and keys.count(key) > 1]:
+    if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
         raise ReadError(f"two columns are named {repeated[0]!r}. Rename or remove one.")
     body = [line + "\n" for line in lines[header + 1 :] if not line.startswith("```")]
     for row in split_lines(body, separator):

@@ -52,7 +52,7 @@ def _text_blocks(path: Path, encoding: str) -> Iterator[str]:
             block = (block + rest).removeprefix("\ufeff").rstrip("\x1a\0")
             if "\0" in block:
                 raise ReadError(
-                    "holds binary data, not text. Export it again as CSV, or name its encoding with --encoding."
+                    "holds binary data. Export it again as CSV, or name its encoding with --encoding."
                 )
             yield block if block.endswith("\n") else block + "\n"
 

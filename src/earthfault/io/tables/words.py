@@ -12,16 +12,18 @@ _OTHER_UNIT = re.compile(
 )
 _SECONDS = re.compile(r"(мк|[muμnpмн]?)(?:s|secs?|sek|seconds?|sekunden?|secondes?|segundos?|с|сек)\.?")
 _SPELLED_PREFIXES = {"milli": "m", "micro": "u", "mikro": "u", "nano": "n", "毫": "m", "微": "u", "秒": "s"}
+# A lone µ is too little to tell a code page by, and "µs" then reads as a Chinese character.
+_SPELLED_PREFIXES["祍"] = "us"
 
 _TIME_NAME = re.compile(
     r"(?:(?:rel|relative|abs|absolute|elapsed|sample|sampling|sim|simulation|date|local|utc)[ _./-]*)?"
-    r"(?:t|tout|times?|time[ _]?stamps?|x[ _-]?axis|domain|elapsed|zeit|zeitstempel|uhrzeit|temps|tiempo|tempo"
-    r"|tijd|tid|aika|czas|čas|cas|idő|timp|zaman|время|час|т|(?:相对|采样)?(?:时间|时刻)|時間|時刻|시간)"
+    r"(?:t|tout|times?|time[ _]?stamps?|x[ _-]?axis|domain|elapsed|zeit|zeitstempel|uhrzeit|temps|tiempo"
+    r"|tempo|tijd|tid|aika|czas|čas|cas|idő|timp|zaman|время|час|т|(?:相对|采样)?(?:时间|时刻)|時間|時刻|시간)"
     r"(?:[ _./-]*(?:rel|relative|abs|utc|offset))?"
 )
 _INDEX_NAME = re.compile(
-    r"|#|№|n|k|x|no\.?|nr\.?|id|idx|index|row|seq|sequence|point|count|step|unnamed: 0|номер|отсч[её]т|序号|采样点"
-    r"|samples?(?:[ _]?(?:#|no\.?|nr\.?|num|number|index))?"
+    r"|#|№|n|k|x|no\.?|nr\.?|id|idx|index|row|seq|sequence|point|count|step|unnamed: 0"
+    r"|номер|отсч[её]т|序号|采样点|samples?(?:[ _]?(?:#|no\.?|nr\.?|num|number|index))?"
 )
 _CHANNEL_NAME = re.compile(
     r"(?<![a-z])(?:3?[uvi][ _(]?(?:[abcrstnoeg0-3]|l[123])(?![a-z])|ch(?:annel)? ?[0-9a-h](?![a-z]))"

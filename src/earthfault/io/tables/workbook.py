@@ -20,16 +20,15 @@ _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,18})["'][^>/]{0,200}
 
 def workbook_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[str]], bool]]:
     """Each sheet's name, its blocks of lines, and whether it has just one column."""
-    with path.open("rb") as file:
-        with _damage_reported():
-            with zipfile.ZipFile(file) as archive:
-                _check_size(archive)
-            file.seek(0)
-            workbook = CalamineWorkbook.from_filelike(file)
+    with path.open("rb") as file, _damage_reported():
+        with zipfile.ZipFile(file) as archive:
+            _check_size(archive)
+        file.seek(0)
+        workbook = CalamineWorkbook.from_filelike(file)
     for index, about in enumerate(workbook.sheets_metadata):
         if about.typ == SheetTypeEnum.WorkSheet:
             with _damage_reported():
-                sheet = workbook.get_sheet_by_index(index)
+                sheet = workbook.get_sheet_by_index(index, load_merged_cells=False)
             if sheet.height:
                 yield about.name, partial(_blocks, sheet), sheet.width == 1
 
@@ -43,7 +42,7 @@ def _damage_reported() -> Iterator[None]:
     # The zip and workbook libraries raise many kinds, and a panic of Rust code is no Exception.
     except BaseException as error:
         raise ReadError(
-            f"is damaged, protected by a password or no xlsx workbook ({error}). Save it again as xlsx or CSV."
+            f"is damaged, protected by a password or no xlsx workbook ({error}). Save it again."
         ) from error
 
 
