@@ -12,7 +12,7 @@ from earthfault.batch.truth import ELSEWHERE, Label, find_truth_files, read_labe
 from earthfault.core.diagnosis import Diagnosis
 from earthfault.core.errors import EarthfaultError
 from earthfault.diagnosis.record import diagnose
-from earthfault.methods import DEFAULT_METHOD, Method, get_method
+from earthfault.methods import Method, as_method
 
 if TYPE_CHECKING:
     from earthfault.station.site import Site
@@ -63,7 +63,8 @@ class Evaluation:
 def evaluate(
     folder: str | Path,
     *,
-    method: str | Method = DEFAULT_METHOD,
+    method: str | Method | None = None,
+    model: str | Path | None = None,
     by: str | None = None,
     site: "str | Path | Site | None" = None,
     encoding: str | None = None,
@@ -71,7 +72,7 @@ def evaluate(
 ) -> Evaluation:
     """Diagnose every labelled record under `folder`. `by` names a column of truth.csv to group by."""
     root = Path(folder)
-    judge = get_method(method) if isinstance(method, str) else method
+    judge = as_method(method, model)
     labels = {
         truth.parent.relative_to(root).as_posix() if truth.parent.is_relative_to(root) else ".": read_labels(
             truth

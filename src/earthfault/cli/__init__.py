@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from earthfault import __version__
+from earthfault.cli import reproduce, train
 from earthfault.cli.diagnose import demo, diagnose
 from earthfault.cli.evaluate import evaluate
 from earthfault.cli.inspect import inspect
@@ -16,6 +17,8 @@ from earthfault.core.errors import EarthfaultError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (diagnose, inspect, evaluate, demo):
     app.command()(command)
+app.add_typer(train.app, name="train")
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def _show_version(is_asked: bool) -> None:

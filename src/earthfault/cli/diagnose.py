@@ -3,7 +3,16 @@
 from functools import partial
 from pathlib import Path
 
-from earthfault.cli.options import AsJson, Encoding, MethodName, Paths, Rate, SiteFile, load_site_option
+from earthfault.cli.options import (
+    AsJson,
+    Encoding,
+    MethodName,
+    ModelPath,
+    Paths,
+    Rate,
+    SiteFile,
+    load_site_option,
+)
 from earthfault.cli.terminal import say, say_json, say_records
 from earthfault.cli.verdict import show_diagnosis
 
@@ -13,7 +22,8 @@ _SAMPLE = Path(__file__).parents[1] / "samples" / "demo.cfg"
 def diagnose(
     paths: Paths,
     as_json: AsJson = False,
-    method: MethodName = "relay",
+    method: MethodName = None,
+    model: ModelPath = None,
     site: SiteFile = None,
     encoding: Encoding = None,
     rate: Rate = None,
@@ -25,7 +35,7 @@ def diagnose(
 
     run = partial(
         record.diagnose,
-        method=get_method(method),
+        method=get_method(method, model),
         site=load_site_option(site),
         encoding=encoding,
         rate_hz=rate,

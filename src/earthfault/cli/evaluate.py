@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from earthfault.cli.options import Encoding, MethodName, Rate, SiteFile, load_site_option
+from earthfault.cli.options import Encoding, MethodName, ModelPath, Rate, SiteFile, load_site_option
 from earthfault.cli.terminal import complain, say, say_json, say_table
 
 _COUNTS = {
@@ -24,7 +24,8 @@ def evaluate(
         str | None, typer.Option(help="A column of truth.csv to group by; `event` if it has one.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    method: MethodName = "relay",
+    method: MethodName = None,
+    model: ModelPath = None,
     site: SiteFile = None,
     encoding: Encoding = None,
     rate: Rate = None,
@@ -34,7 +35,7 @@ def evaluate(
 
     known = load_site_option(site)
     result = scoring.evaluate(
-        folder, method=method, by=by, site=known, encoding=encoding, rate_hz=rate
+        folder, method=method, model=model, by=by, site=known, encoding=encoding, rate_hz=rate
     ).to_dict()
     (say_json if as_json else _show)(result)
     if result["total"]["error"]:

@@ -11,7 +11,7 @@ from earthfault.diagnosis.timeline import Timeline
 from earthfault.events.finder import find_events
 from earthfault.events.window import cut_windows
 from earthfault.io import read
-from earthfault.methods import DEFAULT_METHOD, Method, get_method
+from earthfault.methods import Method, Selective, as_method
 from earthfault.station.assemble import understand
 
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ _GRAVITY = {"earth_fault": 4, "undetermined": 3, "other_fault": 2, "disturbance"
 def diagnose(
     source: str | Path | Recording,
     *,
-    method: str | Method = DEFAULT_METHOD,
+    method: str | Method | None = None,
+    model: str | Path | None = None,
     site: "str | Path | Site | None" = None,
     encoding: str | None = None,
     rate_hz: float | None = None,
@@ -31,9 +32,10 @@ def diagnose(
     """Say whether a recording holds an earth fault, when, on which phase and on which feeder.
 
     `source` is a file or a `Recording`; `encoding` and `rate_hz` are passed to `read`.
+    `model` is one made by `earthfault train`; it implies its method.
     Raises an `EarthfaultError` where the file cannot be read or its channels cannot be understood.
     """
-    judge = get_method(method) if isinstance(method, str) else method
+    judge = as_method(method, model)
     if isinstance(site, str | Path):
         from earthfault.station.site import load_site
 
@@ -41,6 +43,8 @@ def diagnose(
     recording = source if isinstance(source, Recording) else read(source, encoding=encoding, rate_hz=rate_hz)
     station = understand(recording, site)
     station.require_voltages()
+    if isinstance(judge, Selective):
+        judge.require_fit(station.buses, recording.label)
     events = _without_echoes([event for bus in station.buses for event in _bus_events(bus, judge)])
     events.sort(key=lambda event: event.onset_s or 0)
     main = _main_event(events)

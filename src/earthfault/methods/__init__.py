@@ -1,12 +1,14 @@
 """The methods, behind one interface: each judges the window around one event."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
+from earthfault.core.bus import Bus
 from earthfault.core.diagnosis import EventDiagnosis
 from earthfault.core.errors import EarthfaultError
 from earthfault.events.window import Window
-from earthfault.methods.relay.method import RelayMethod
 
 
 class Method(Protocol):
@@ -15,11 +17,47 @@ class Method(Protocol):
     def judge(self, window: Window) -> EventDiagnosis: ...
 
 
+@runtime_checkable
+class Selective(Protocol):
+    """A method whose model fits only some stations."""
+
+    def require_fit(self, buses: Sequence[Bus], label: str) -> None:
+        """Raise, naming the record by `label`, unless the model fits one of its sections."""
+
+
 DEFAULT_METHOD = "relay"
-_METHODS: dict[str, Callable[[], Method]] = {"relay": RelayMethod}
+# Each by its module and class, so that none pays for another's imports. A learned one is given its model.
+_PLAIN = {"relay": ("relay.method", "RelayMethod")}
+_LEARNED = {
+    "stitch-cnn": ("stitch_cnn", "StitchCnn"),
+}
 
 
-def get_method(name: str) -> Method:
-    if name not in _METHODS:
-        raise EarthfaultError(f"There is no method {name!r}. Choose from: {', '.join(_METHODS)}.")
-    return _METHODS[name]()
+def get_method(name: str | None = None, model: str | Path | None = None) -> Method:
+    """With no `name`, the method that `model` is for, or the default. With no `model`, the shipped one."""
+    if name is None and model is not None:
+        from earthfault.methods.model import read_card
+
+        name = read_card(model).method
+    name = name or DEFAULT_METHOD
+    homes = _PLAIN | _LEARNED
+    if name not in homes:
+        raise EarthfaultError(f"There is no method {name!r}. Choose from: {', '.join(homes)}.")
+    module, kind = homes[name]
+    build = getattr(import_module(f"{__name__}.{module}"), kind)
+    if name in _LEARNED:
+        from earthfault.methods.model import load_model
+
+        return build(load_model(model, name))
+    if model is not None:
+        raise EarthfaultError(f"{model}: the {name} method takes no model. Leave out --method or --model.")
+    return build()
+
+
+def as_method(method: str | Method | None, model: str | Path | None) -> Method:
+    """What a library call's `method` and `model` arguments stand for."""
+    if method is None or isinstance(method, str):
+        return get_method(method, model)
+    if model is not None:
+        raise EarthfaultError(f"{model}: a method object has its model already. Give the method by name.")
+    return method

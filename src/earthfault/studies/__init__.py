@@ -1,0 +1,1 @@
+"""The papers' experiments, and the methods that they are compared with."""

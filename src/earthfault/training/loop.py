@@ -1,0 +1,191 @@
+"""The one training loop: seeded, resumable, and on a GPU where there is one."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from earthfault.core.arrays import Floats, Ints
+from earthfault.core.errors import EarthfaultError
+from earthfault.training.checkpoint import History, Run
+from earthfault.training.examples import Examples, Progress, quietly
+
+Augment = Callable[[Examples, np.random.Generator], Examples]
+"""Makes the batch that the network sees from the one that was drawn."""
+
+_CHECKPOINT_EVERY_S = 15.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    optimiser: Literal["sgdm", "adam"]
+    learning_rate: float
+    batch_size: int
+    iterations: int
+    seed: int = 0
+    momentum: float = 0.9
+    weight_decay: float = 0.0
+    schedule: Literal["constant", "cosine"] = "constant"
+    validate_every: int = 50
+    keep: Literal["last", "best"] = "last"
+    """The best weights are those with the lowest validation loss."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Each function takes the network's output; the first two also the targets, and give a mean."""
+
+    loss: Callable[[Any, Tensor], Tensor]
+    accuracy: Callable[[Any, Tensor], Tensor]
+    probabilities: Callable[[Any], Any]
+    """What the exported model returns."""
+
+
+CLASSES = Objective(
+    lambda logits, targets: functional.cross_entropy(logits, targets.long()),
+    lambda logits, targets: (logits.argmax(dim=1) == targets).float().mean(),
+    lambda logits: logits.softmax(dim=1),
+)
+"""For logits shaped (batch, classes), and targets that number the classes."""
+BINARY = Objective(
+    lambda logits, targets: functional.binary_cross_entropy_with_logits(logits.flatten(), targets.float()),
+    lambda logits, targets: ((logits.flatten() > 0) == (targets > 0.5)).float().mean(),
+    torch.sigmoid,
+)
+"""For one logit to an example, and targets of 0 and 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    network: nn.Module
+    """On the CPU, in evaluation mode."""
+    objective: Objective
+    recipe: Recipe
+    history: History
+
+    def probabilities(self, inputs: Mapping[str, Any], batch_size: int = 256) -> Floats:
+        with torch.inference_mode():
+            outputs = (self.network(*batch) for batch in _batches(inputs, batch_size, "cpu"))
+            return np.concatenate([self.objective.probabilities(output).numpy() for output in outputs])
+
+
+def fit(
+    build: Callable[[], nn.Module],
+    examples: Examples,
+    recipe: Recipe,
+    *,
+    objective: Objective = CLASSES,
+    validation: Examples | None = None,
+    augment: Augment | None = None,
+    checkpoint: Path | None = None,
+    progress: Progress = quietly,
+    stage: str = "Training",
+) -> Fitted:
+    """Train the network that `build` makes. `augment` is applied to the training batches only.
+
+    Chance depends on the seed and the iteration alone, so a run that goes on from its `checkpoint` ends
+    as an unbroken one does. A finished run's checkpoint stays, and makes a second call return at once.
+    """
+    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        torch.manual_seed(recipe.seed)
+        network = build()
+        fingerprint = _fingerprint(network, recipe, examples, validation) if checkpoint else ""
+        run = Run(network.to(device), _optimiser(network, recipe), fingerprint)
+        if checkpoint:
+            run.resume(checkpoint)
+        history, saved = run.history, time.monotonic()
+        for done in range(len(history.loss) + 1, recipe.iterations + 1):
+            began, cpu_began = time.monotonic(), time.process_time()
+            rng = np.random.default_rng([recipe.seed, 1, done])
+            torch.manual_seed(int(rng.integers(1 << 62)))
+            batch = examples[_rows(len(examples), recipe, done - 1)]
+            _step(run, augment(batch, rng) if augment else batch, recipe, objective, device)
+            is_last = done == recipe.iterations
+            if validation and (done % recipe.validate_every == 0 or is_last):
+                _validate(run, validation, recipe, objective, device)
+            history.seconds += time.monotonic() - began
+            history.cpu_seconds += time.process_time() - cpu_began
+            if checkpoint and (is_last or time.monotonic() - saved >= _CHECKPOINT_EVERY_S):
+                run.save(checkpoint)
+                saved = time.monotonic()
+            progress(stage, done, recipe.iterations)
+    if run.best:
+        network.load_state_dict(run.best)
+    return Fitted(network.cpu().eval(), objective, recipe, history)
+
+
+def _fingerprint(network: nn.Module, recipe: Recipe, *sets: Examples | None) -> str:
+    summed = hashlib.sha256(repr((network, recipe, [part.digest() for part in sets if part])).encode())
+    for tensor in network.state_dict().values():
+        summed.update(tensor.numpy().tobytes())
+    return summed.hexdigest()
+
+
+def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    rate, decay = recipe.learning_rate, recipe.weight_decay
+    if recipe.optimiser == "adam":
+        return torch.optim.Adam(network.parameters(), rate, weight_decay=decay)
+    return torch.optim.SGD(network.parameters(), rate, recipe.momentum, weight_decay=decay)
+
+
+def _rows(count: int, recipe: Recipe, iteration: int) -> Ints:
+    """Each epoch is shuffled afresh, and what does not fill its last batch is left out."""
+    size = min(recipe.batch_size, count)
+    epoch, batch = divmod(iteration, count // size)
+    return np.random.default_rng([recipe.seed, 0, epoch]).permutation(count)[batch * size :][:size]
+
+
+def _batches(inputs: Mapping[str, Any], size: int, device: str) -> Iterator[list[Tensor]]:
+    for start in range(0, len(next(iter(inputs.values()))), size):
+        yield [
+            torch.tensor(np.asarray(x[start : start + size], np.float32)).to(device) for x in inputs.values()
+        ]
+
+
+def _assess(network: nn.Module, batch: Examples, objective: Objective, device: str) -> tuple[Tensor, float]:
+    output = network(*next(_batches(batch.inputs, len(batch), device)))
+    is_real = batch.targets.dtype.kind == "f"
+    targets = torch.tensor(batch.targets, dtype=torch.float32 if is_real else None).to(device)
+    return objective.loss(output, targets), objective.accuracy(output, targets).item()
+
+
+def _step(run: Run, batch: Examples, recipe: Recipe, objective: Objective, device: str) -> None:
+    done = len(run.history.loss)
+    if recipe.schedule == "cosine":
+        for group in run.optimiser.param_groups:
+            group["lr"] = recipe.learning_rate * (1 + math.cos(math.pi * done / recipe.iterations)) / 2
+    loss, accuracy = _assess(run.network.train(), batch, objective, device)
+    if not math.isfinite(loss.item()):
+        raise EarthfaultError(
+            f"Training diverged at iteration {done + 1}: the loss is not finite. Try another --seed."
+        )
+    run.optimiser.zero_grad()
+    loss.backward()  # type: ignore[no-untyped-call]
+    run.optimiser.step()
+    run.history.loss.append(loss.item())
+    run.history.accuracy.append(accuracy)
+
+
+def _validate(run: Run, validation: Examples, recipe: Recipe, objective: Objective, device: str) -> None:
+    history, size = run.history, 2 * recipe.batch_size
+    total = np.zeros(2)
+    with torch.no_grad():
+        for start in range(0, len(validation), size):
+            batch = validation[start : start + size]
+            loss, accuracy = _assess(run.network.eval(), batch, objective, device)
+            total += len(batch) * np.array([loss.item(), accuracy])
+    mean_loss, mean_accuracy = (total / len(validation)).tolist()
+    if recipe.keep == "best" and mean_loss <= min(history.validation_loss, default=math.inf):
+        run.best = {name: tensor.detach().cpu().clone() for name, tensor in run.network.state_dict().items()}
+    history.validated_at.append(len(history.loss))
+    history.validation_loss.append(mean_loss)
+    history.validation_accuracy.append(mean_accuracy)
