@@ -1,0 +1,193 @@
+"""The continuous wavelet transform with the frequency B-spline (fbsp) wavelet, and its image.
+
+The wavelet's spectrum is zero outside one band. So each octave of scales is filtered at the low rate
+that its band allows, and one small matrix product brings it back to every sample.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from math import ceil, comb, factorial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earthfault.core.arrays import Complexes, Floats, Ints
+from earthfault.core.errors import EarthfaultError
+from earthfault.transforms.band import _fast_size
+from earthfault.transforms.batches import as_signals, pieces
+
+_TAIL = 1e-3
+"""Signals are padded until the wavelet's envelope has fallen this far."""
+_BLOCK = 32
+"""Samples that one row of the interpolation makes."""
+_TAPS = 10
+_MOST_FILLED = 0.7
+"""The share of the lowered rate that an octave's band may take."""
+_LONGEST_REACH = 1 << 24
+
+
+@dataclass(frozen=True, slots=True)
+class Fbsp:
+    """psi(x) = sqrt(fb) sinc(fb x / m)^m exp(2j pi fc x). The default is PyWavelets' `fbsp2-1-1`."""
+
+    order: int = 2
+    bandwidth: float = 1.0
+    centre: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.order not in range(1, 13) or not (self.bandwidth > 0 and self.centre > 0):
+            raise EarthfaultError(f"{self}: give an order of 1 to 12, and a bandwidth and centre above 0.")
+
+    def __call__(self, x: Floats) -> Complexes:
+        envelope = np.sqrt(self.bandwidth) * np.sinc(self.bandwidth * x / self.order) ** self.order
+        return envelope * np.exp(2j * np.pi * self.centre * x)
+
+    def spectrum(self, frequency: Floats) -> Floats:
+        """The Fourier transform: a B-spline as wide as `bandwidth`."""
+        m = int(self.order)
+        inside = m * (0.5 - np.abs(frequency - self.centre) / self.bandwidth)
+        spline = sum(
+            (-1) ** k * comb(m, k) * np.maximum(inside - k, 0) ** (m - 1) * np.heaviside(inside - k, 0.5)
+            for k in range(m // 2 + 1)
+        )
+        return np.asarray(spline) * m / np.sqrt(self.bandwidth) / factorial(m - 1)
+
+    def scales(self, frequencies_hz: ArrayLike, rate_hz: float) -> Floats:
+        """The scales, in samples, that are centred on these frequencies."""
+        return self.centre * rate_hz / np.asarray(frequencies_hz, dtype=float)
+
+
+DEFAULT_WAVELET = Fbsp()
+
+
+def cwt(x: ArrayLike, scales: ArrayLike, wavelet: Fbsp = DEFAULT_WAVELET) -> Complexes:
+    """W(s, u) = integral of x(t) conj(psi((t - u) / s)) / sqrt(s) dt, with time and scales in samples.
+
+    Takes (..., samples) and returns complex64 (..., scales, samples). The signal is zero beyond its ends.
+    """
+    signals = as_signals(x, 1)
+    widths = np.atleast_1d(np.asarray(scales, dtype=float))
+    if widths.ndim != 1 or not len(widths) or not (np.isfinite(widths) & (widths > 0)).all():
+        raise EarthfaultError("Scales must be a list of numbers above 0, in samples.")
+    samples = signals.shape[-1]
+    flat = signals.reshape(-1, samples)
+    octaves = _octaves(samples, tuple(widths.tolist()), wavelet)
+    out = np.empty((len(flat), len(widths), ceil(samples / _BLOCK) * _BLOCK), dtype=np.complex64)
+    for piece in pieces(len(flat), 2 * samples):
+        part = flat[piece].astype(np.complex64)
+        for octave in octaves:
+            octave.fill(out[piece, octave.rows], part)
+    return out[..., :samples].reshape(*signals.shape[:-1], len(widths), samples)
+
+
+@dataclass(frozen=True, eq=False)
+class _Octave:
+    rows: slice
+    padded: int
+    bins: Ints
+    """Which bin of the padded spectrum lands on each bin of the lowered rate."""
+    bank: Complexes
+    stride: int
+    """Lowered samples to a block."""
+    interpolation: Floats | None
+    """A complex matrix, written out for real and imaginary parts side by side: that product is faster."""
+
+    def fill(self, out: Complexes, signals: Complexes) -> None:
+        # numpy stays in single precision only where it has a factor to apply.
+        spectrum = np.fft.fft(signals, self.padded, norm="forward")
+        low = spectrum.take(self.bins, axis=1)[:, None] * self.bank
+        np.fft.ifft(low, out=low)
+        if self.interpolation is None:
+            out[:] = low[..., : out.shape[-1]]
+            return
+        shape = (*low.shape[:2], out.shape[-1] // _BLOCK, len(self.interpolation))
+        strides = (*low.strides[:2], self.stride * low.itemsize, low.itemsize // 2)
+        windows = np.ndarray(shape, np.float32, low, strides=strides).copy()
+        np.matmul(windows, self.interpolation, out=out.view(np.float32).reshape(*shape[:3], -1))
+
+
+@lru_cache(maxsize=8)
+def _octaves(samples: int, scales: tuple[float, ...], wavelet: Fbsp) -> tuple[_Octave, ...]:
+    """Runs of neighbouring scales that lie in one octave."""
+    widths = np.array(scales)
+    low, high = _band(1, 2, wavelet)
+    # Octaves are laid so that each one's band just fits a rate lowered by a power of two.
+    powers = np.floor(np.log2(widths * _MOST_FILLED / (high - low))).astype(int)
+    cuts = [0, *(np.flatnonzero(np.diff(powers)) + 1).tolist(), len(scales)]
+    return tuple(
+        _octave(samples, slice(a, b), widths[a:b], min(_BLOCK, 2 ** max(0, int(powers[a]))), wavelet)
+        for a, b in pairwise(cuts)
+    )
+
+
+def _band(smallest: float, largest: float, wavelet: Fbsp) -> tuple[float, float]:
+    """What a range of scales passes, in cycles a sample."""
+    low, high = wavelet.centre - wavelet.bandwidth / 2, wavelet.centre + wavelet.bandwidth / 2
+    return min(low / smallest, low / largest), high / smallest
+
+
+def _octave(samples: int, rows: slice, scales: Floats, step: int, wavelet: Fbsp) -> _Octave:
+    reach = scales.max() * wavelet.order / (np.pi * wavelet.bandwidth) * _TAIL ** (-1 / wavelet.order)
+    if reach > _LONGEST_REACH:
+        raise EarthfaultError(f"A scale of {scales.max():g} samples is too large. Lower the signal's rate.")
+    if step < 4 or _band(scales.min(), scales.max(), wavelet)[1] > 0.5:
+        step = 1  # Halving the rate would cost more than it saves.
+    size = _fast_size(ceil((samples + max(reach, _BLOCK + _TAPS * step)) / step))
+    padded = size * step
+    low, high = _band(scales.min(), scales.max(), wavelet) if step > 1 else (-0.5, 0.5)
+    first = round((low + high) / 2 * padded) - size // 2
+    bins = np.roll(first + np.arange(size), first)
+    frequency = bins / padded
+    lead = (_TAPS // 2 - 1) * step if step > 1 else 0
+    bank = np.sqrt(scales[:, None]) * wavelet.spectrum(scales[:, None] * frequency) * size
+    bank = bank * np.exp(-2j * np.pi * frequency * lead)
+    interpolation = None
+    if step > 1:
+        tones = 2j * np.pi * np.linspace(low, high, 128)[:, None]
+        weights = np.sin(np.linspace(0.02, np.pi - 0.02, 128))[:, None]
+        known = np.exp(tones * (step * np.arange(_BLOCK // step + _TAPS - 1) - lead))
+        fit = np.linalg.lstsq(weights * known, weights * np.exp(tones * np.arange(_BLOCK)), rcond=1e-6)
+        interpolation = np.kron(fit[0].real, np.eye(2)) + np.kron(fit[0].imag, [[0, 1], [-1, 0]])
+        interpolation = interpolation.astype(np.float32)
+    return _Octave(rows, padded, bins % padded, bank.astype(np.complex64), _BLOCK // step, interpolation)
+
+
+def time_frequency_image(
+    x: ArrayLike,
+    period: float,
+    size: int = 64,
+    band: tuple[float, float] = (2.5, 60.0),
+    wavelet: Fbsp = DEFAULT_WAVELET,
+) -> Floats:
+    """The mean magnitude of `cwt` in each of `size` by `size` cells, as float32 (..., size, size).
+
+    `period` is the samples in a cycle of the fundamental. Rows fall from `band[1]` to `band[0]` times the
+    fundamental on a log scale. The default wavelet passes nothing below half a row's frequency, so the
+    default band leaves the fundamental out.
+    """
+    if not (period >= 2 and size >= 1 and 0 < band[0] < band[1] <= period / 2):
+        raise EarthfaultError(
+            f"An image of size {size} with {period:g} samples a cycle cannot show {band[0]:g} to {band[1]:g} "
+            "times the fundamental. Give a size above 0, and a rising band that ends below half the rate."
+        )
+    cycle = round(period)
+    signals = as_signals(x, max(size, cycle + 1))
+    samples = signals.shape[-1]
+    flat = signals.reshape(-1, samples)
+    scales = wavelet.scales(band[1] * (band[0] / band[1]) ** (np.arange(size) / max(1, size - 1)), period)
+    edges = np.arange(size + 1) * samples // size
+    image = np.empty((len(flat), size, size), dtype=np.float32)
+    for piece in pieces(len(flat), 4 * samples):
+        coefficients = cwt(_carried_on(flat[piece], cycle), scales, wavelet)
+        image[piece] = np.add.reduceat(np.abs(coefficients[..., cycle : cycle + samples]), edges[:-1], -1)
+    image /= np.diff(edges).astype(np.float32)
+    return image.reshape(*signals.shape[:-1], size, size)
+
+
+def _carried_on(x: Floats, cycle: int) -> Floats:
+    """One more cycle at each end, fading out. A wave that just stopped would light every row."""
+    fade = 0.5 + 0.5 * np.cos(np.pi * np.arange(cycle) / cycle)
+    before = x[:, :cycle] + x[:, :1] - x[:, cycle : cycle + 1]
+    after = x[:, -cycle:] + x[:, -1:] - x[:, -cycle - 1 : -cycle]
+    return np.concatenate([before * fade[::-1], x, after * fade], axis=1)
