@@ -46,7 +46,7 @@ class Timeline:
         if pause > _PAUSE_CYCLES or event.verdict == "other_fault":
             return False
         before, after = self._shift_around(first, window)
-        if pause < (0 if fault.has_cleared else 2):
+        if pause < 2:
             if after < 0.6 * before and (event.strikes or 1) < 3:
                 if fault.has_cleared or after < _GONE * before:
                     self._events[index] = replace(fault, duration_s=since_s, has_cleared=True)

@@ -36,4 +36,7 @@ def measured_frequency(reference: Floats, rate_hz: float, nominal_hz: float, tol
     """The frequency of one signal, or the nominal where it seems further off than is credible."""
     period = rate_hz / nominal_hz
     measured = rate_hz / tracked_period(cycle_phasors(reference, period), period)
+    if 0.5 < abs(measured - nominal_hz) <= tolerance_hz:
+        period = rate_hz / measured
+        measured = rate_hz / tracked_period(cycle_phasors(reference, period), period)
     return measured if abs(measured - nominal_hz) <= tolerance_hz else nominal_hz

@@ -91,7 +91,7 @@ def resistance_and_current(
     others = np.delete(placement.fit.capacitance.max(axis=0), feeder)
     usual = float(others.mean()) if len(others) else 0.0
     gram, cross = terms @ terms.T, terms @ current
-    pull = 0.002 * gram[1, 1]
+    pull = 0.03 * gram[1, 1]
     conductance, capacitance = np.linalg.lstsq(
         gram + np.diag([0, pull]), cross + np.array([0, pull * usual]), rcond=None
     )[0]

@@ -162,4 +162,4 @@ def _kind(case: Case, strikes: int, end: int | None, ohms: float | None) -> str:
         return "arcing" if is_smooth else "restriking"
     if ohms < _SOLID_OHMS if ohms else is_sudden:
         return "solid"
-    return "arcing" if case.drive and case.drive.misfit > 0.1 and not is_sudden else "high_impedance"
+    return "arcing" if case.drive and case.drive.misfit > 0.1 + 1.5 / window.period and not is_sudden else "high_impedance"
