@@ -95,9 +95,7 @@ def test_every_fault_in_a_long_record_is_found():
 @pytest.mark.parametrize("earthing", ["coil", "isolated", "resistor"])
 def test_a_fault_in_progress_has_no_onset(earthing):
     result = diagnose(samples(lumped_record(10, phase=1, earthing=earthing), slice(1500, None)))
-    assert (result.kind, result.phase, result.onset_s) == ("in_progress", "B", None)
-    # With a coil and no transient, the faulty feeder differs by a few degrees: within a CT's error.
-    assert result.feeder == "L2 3I0" or (earthing, result.location) == ("coil", "unknown")
+    assert (result.kind, result.phase, result.onset_s, result.feeder) == ("in_progress", "B", None, "L2 3I0")
 
 
 def test_a_ring_down_alone_is_no_fault():

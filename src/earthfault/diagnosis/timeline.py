@@ -32,7 +32,7 @@ class Timeline:
         if event.verdict == "earth_fault":
             self._fault = len(self._events), window
             event = self._followed(window, window, event)
-        if event.verdict != "no_event":
+        if event.verdict != "no_event" or event.findings:
             self._events.append(event)
 
     @property

@@ -26,9 +26,11 @@ class Band:
     step: float
     """Input samples to each output sample."""
     length: int
+    ringing: Floats | None = None
+    """Orthonormal rows that span the filter's own answer to starting on a running wave."""
 
     @classmethod
-    def for_signal(cls, samples: int, period: float) -> "Band":
+    def for_signal(cls, samples: int, period: float, starts_quiet: bool = True) -> "Band":
         padded = _fast_size(samples + round(_SETTLING_CYCLES * period))
         kept = _fast_size(round(padded / period * _SAMPLES_PER_CYCLE))
         s = 1j * period / padded * np.arange(min(padded, kept) // 2 + 1)
@@ -38,13 +40,20 @@ class Band:
         )
         step = padded / (2 * (len(s) - 1))
         # The last eighth of a cycle is dropped, since a trial delay reads past the end there.
-        return cls(padded, s, response / step, step, max(1, int((samples - period / 8) / step)))
+        length = max(1, int((samples - period / 8) / step))
+        if starts_quiet:
+            return cls(padded, s, response / step, step, length)
+        # The upper corner settles within the first samples, and the lower one as two slow decays.
+        angle = 2 * np.pi * _LOW_CORNER * step / period * np.arange(length)
+        shapes = [*np.eye(round(0.75 * period / step), length), np.exp(-angle), angle * np.exp(-angle)]
+        return cls(padded, s, response / step, step, length, np.linalg.qr(np.transpose(shapes))[0].T)
 
     def spectrum(self, x: Floats) -> Complexes:
         return np.fft.rfft(x, self.padded)[..., : len(self.s)] * self.response
 
     def signal(self, spectrum: Complexes) -> Floats:
-        return np.fft.irfft(spectrum)[..., : self.length]
+        signal = np.fft.irfft(spectrum)[..., : self.length]
+        return signal if self.ringing is None else signal - signal @ self.ringing.T @ self.ringing
 
     @property
     def calculus(self) -> Complexes:

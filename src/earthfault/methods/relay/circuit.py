@@ -19,7 +19,7 @@ _DELAY_COSTS = np.where(np.abs(_DELAYS) < np.radians(4), 0.0, np.where(_DELAYS >
 _HEALTHY_TERMS = np.array([[1, -0.02, 0], [1, 0.08, 0]])
 _SPANS_CYCLES = (1.25, 3.5, 16)
 """The first cycle holds the contrast, and the later ones beat the noise."""
-_MISMATCH, _CLIPPED_MISMATCH = 0.04, 0.2
+_MISMATCH, _STEADY_MISMATCH, _CLIPPED_MISMATCH = 0.04, 0.02, 0.2
 _CROSSTALK = 0.01
 _WEIGHT = 3.0
 _SUM_TOLERANCE = 0.75
@@ -60,7 +60,8 @@ def fit_circuits(signals: Signals) -> CircuitFit:
     network, as_faulty = nonnegative_fit(gram, -cross)
     best = np.maximum(as_healthy, as_faulty).reshape(len(spans), -1, count).max(axis=1)
     best = np.tile(best, 2)[:, None]
-    mismatch = np.tile([_CLIPPED_MISMATCH if feeder.is_clipped else _MISMATCH for feeder in feeders], 2)
+    usual = _MISMATCH if signals.has_transient else _STEADY_MISMATCH
+    mismatch = np.tile([_CLIPPED_MISMATCH if feeder.is_clipped else usual for feeder in feeders], 2)
     slack = (
         mismatch**2 * energy
         + 0.15 * (energy - best)

@@ -178,9 +178,12 @@ def from_start(case: Case) -> Nature | None:
         return earth_fault(
             0.85, f"U0 is still swinging from an earlier strike, up to {signals.peak:.0%}, and jumps again."
         )
-    is_steady = np.abs(u0[:4] - u0[0]).max() < 0.12 * level or np.abs(u0).min() > max(
-        SHIFT, 0.75 * np.abs(u0).max()
-    )
+    # A ring-down decays and turns; an arc wanders about one phasor, and a weak fault grows towards it.
+    late = u0[len(u0) // 2 :]
+    centre = abs(late.mean())
+    is_held = len(u0) > 3 and np.abs(late - late.mean()).max() < 0.3 * centre and centre > 0.85 * level
+    level = max(level, centre) if is_held else level
+    is_steady = is_held or np.abs(u0[:4] - u0[0]).max() < 0.12 * level
     if not is_steady and level < 0.7:
         if np.abs(u0).max() < SUSPECT:
             return None
@@ -198,11 +201,11 @@ def from_start(case: Case) -> Nature | None:
         and _is_one_phase_at_earth(signals.supply.emfs[:, 1] + u0[0])
     ):
         return earth_fault(0.85, f"{what}, and one phase is at earth.")
-    if level > (SUSPECT if is_calibrated else 2 * SHIFT):
+    if level > (SUSPECT if is_calibrated else 0.35):
         return Nature(
             "undetermined", "standing_u0", 0.5, f"{what}: a fault, a large unbalance or a measuring error."
         )
-    return Nature("no_event", "standing_u0", 0.9, f"{what}.")
+    return Nature("no_event", "standing_u0", 0.8, f"{what}: an unbalance, unless a weak fault was there.")
 
 
 def _is_one_phase_at_earth(phases: Complexes) -> bool:

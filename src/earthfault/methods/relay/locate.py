@@ -108,7 +108,9 @@ def _sum_rule_odds(signals: Signals, fit: CircuitFit) -> Floats:
     all_recorded = cancels * (0.6 * _normal(ratio, 0.01, 0.022) + 0.12 * _normal(ratio, 0.08, 0.08))
     some_unrecorded = 0.2 * np.exp(-np.abs(ratio) / 1.3)
     by_chance = _normal(ratio, -np.log(count - 1) - 0.3, 1.6)
-    return np.log(all_recorded + np.minimum(some_unrecorded, by_chance)) - np.log(by_chance)
+    odds = np.log(all_recorded + np.minimum(some_unrecorded, by_chance)) - np.log(by_chance)
+    # On a steady wave a coil and a capacitor cannot be told apart, so a mismatch says nothing.
+    return odds if signals.has_transient else np.maximum(odds, 0)
 
 
 def _normal(x: Floats, mean: float, spread: float) -> Floats:

@@ -43,6 +43,8 @@ class RelayMethod:
             return replace(
                 answer, findings=(Finding("vt_fuse", f"{nature.reason} A VT fuse seems to have blown."),)
             )
+        if nature.kind == "standing_u0":
+            return replace(answer, findings=(Finding("standing_u0", nature.reason),))
         if nature.verdict != "earth_fault":
             return answer
         if nature.kind == "solidly_earthed":
@@ -162,4 +164,8 @@ def _kind(case: Case, strikes: int, end: int | None, ohms: float | None) -> str:
         return "arcing" if is_smooth else "restriking"
     if ohms < _SOLID_OHMS if ohms else is_sudden:
         return "solid"
-    return "arcing" if case.drive and case.drive.misfit > 0.1 + 1.5 / window.period and not is_sudden else "high_impedance"
+    return (
+        "arcing"
+        if case.drive and case.drive.misfit > 0.1 + 1.5 / window.period and not is_sudden
+        else "high_impedance"
+    )

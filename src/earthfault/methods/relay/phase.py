@@ -15,6 +15,11 @@ def faulted_phase(case: Case) -> int | None:
     phases = signals.window.phases
     if phases is None or drive is None:
         return None
+    emfs, u0 = signals.supply.emfs, signals.supply.u0
+    assert emfs is not None
+    early = np.abs(emfs[:, 1:3] + u0[1:3]).max(axis=1)
+    if early.min() < 0.25:
+        return int(early.argmin())
     is_weak = signals.peak < 0.5 and not (np.abs(signals.strikes.steps) > 0.6 * signals.peak).any()
     if signals.window.event.has_onset and (drive.misfit < 0.15 or is_weak):
         return drive.phase

@@ -18,8 +18,10 @@ _TINY = 1e-30
 _HARMONICS = np.array([2, 3, 5, 7, 9])
 
 
-def charge_voltage(signals: Signals, currents: Floats) -> Floats:
+def charge_voltage(signals: Signals, currents: Floats) -> Floats | None:
     """Over the first cycle a healthy feeder's charge is C u0, with C not negative."""
+    if not signals.has_transient:
+        return None
     first = _after(signals, 1.0)
     u0 = signals.window.u0_change[first]
     u0 = u0 - u0.mean()
@@ -42,7 +44,7 @@ def active_energy(signals: Signals, currents: Floats) -> Floats:
 def largest_transient(signals: Signals, currents: Floats) -> Floats | None:
     """The faulty feeder carries all the others' charging currents. Polarity plays no part."""
     feeders = len(signals.window.bus.feeders)
-    if feeders < 3:
+    if feeders < 3 or not signals.has_transient:
         return None
     energy = (currents[:, _after(signals, 0.5)] ** 2).sum(axis=1)
     return 2 * energy / (energy[:feeders].sum() + _TINY) - 1
@@ -58,8 +60,10 @@ def incremental_conductance(signals: Signals, currents: Floats) -> Floats | None
     return np.clip(-admittance.real / (0.3 * np.abs(admittance).max() + _TINY), -1, 1)
 
 
-def transient_reactive_power(signals: Signals, currents: Floats) -> Floats:
+def transient_reactive_power(signals: Signals, currents: Floats) -> Floats | None:
     """In the first half cycle a healthy feeder's current follows du0/dt, and the faulty one's opposes it."""
+    if not signals.has_transient:
+        return None
     first = _after(signals, 0.5)
     return _opposition(currents[:, first], np.gradient(signals.window.u0_change)[first], full_scale=0.8)
 

@@ -34,6 +34,11 @@ class Signals:
     def peak(self) -> float:
         return float(np.abs(self.window.u0_change).max())
 
+    @property
+    def has_transient(self) -> bool:
+        """False for a fault that was already steady when the record began."""
+        return self.window.event.has_onset or len(self.strikes) > 0
+
     @cached_property
     def first_strike(self) -> int:
         """Where the transient worth looking at begins: the onset, or failing that the largest strike."""
@@ -43,7 +48,7 @@ class Signals:
 
     @cached_property
     def band(self) -> Band:
-        return Band.for_signal(len(self.window.u0), self.window.period)
+        return Band.for_signal(len(self.window.u0), self.window.period, self.window.event.has_onset)
 
     @cached_property
     def u0_spectra(self) -> Complexes:
@@ -78,8 +83,6 @@ class Signals:
         first = window.onset if start is None else start
         stop = first + cycles * window.period
         if not window.event.has_onset:
-            # The filter itself rings for a cycle when it starts on a running wave.
-            first = max(first, min(round(1.5 * window.period), len(window.u0) // 2))
-            stop = max(stop, first + cycles * window.period)
+            stop = max(stop, (cycles + 0.75) * window.period)
         begin = min(max(0, int(first / self.band.step) - 2), self.band.length - 1)
         return slice(begin, max(begin + 1, min(self.band.length, round(stop / self.band.step))))
