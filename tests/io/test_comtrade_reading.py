@@ -106,7 +106,11 @@ SAME = {
     "zero stamps": {"rows": [(row[0], 0, *row[2:]) for row in ROWS]},
     "stamps only": {"rates": "0\n0,4"},
     "stamps only, no count": {"rates": "0"},
-    "stamps only, multiplied": {"rates": "0\n0,4", "multiplier": "250", "rows": [(r[0], r[1] // 250, *r[2:]) for r in ROWS]},
+    "stamps only, multiplied": {
+        "rates": "0\n0,4",
+        "multiplier": "250",
+        "rows": [(r[0], r[1] // 250, *r[2:]) for r in ROWS],
+    },
     "no stated length": {"rates": "1\n2000,0"},
     "0x1A": {"multiplier": "1\x1a\x1a", "dat": data() + b"\x1a"},
     "spare bytes": {"kind": "BINARY", "dat": data(kind="BINARY") + b"\x1a\0\0"},
@@ -117,7 +121,7 @@ SAME = {
     "UTF-16": {"cfg": header().encode("utf-16"), "dat": data().decode().encode("utf-16")},
     "old Mac line ends": {"cfg": header().replace("\n", "").encode(), "dat": data().replace(b"\n", b"")},
     "lower case": {"cfg": header().lower().encode()},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("changes", SAME.values(), ids=SAME)
@@ -263,14 +267,24 @@ TIMES = {
     "lengths for ends": ([0, 500, 1000, 11000, 21000], "2\n2000,3\n100,2", None, []),
     "gap": ([0, 500, 1000, 900_000, 900_500, 901_000], "1\n2000,6", None, ["time_gap"]),
     "one lost sample": ([0, 500, 1000, 2000, 2500, 3000], "1\n2000,6", None, ["time_gap"]),
-    "gap with stamps only": ([*range(0, 9000, 500), *range(50_000, 59_000, 500)], "0\n0,36", None, ["time_gap"]),
+    "gap with stamps only": (
+        [*range(0, 9000, 500), *range(50_000, 59_000, 500)],
+        "0\n0,36",
+        None,
+        ["time_gap"],
+    ),
     "one corrupt stamp": ([0, 500, 1000, 777_777, 2000, 2500, 3000], "1\n2000,7", range(0, 3500, 500), []),
     "counter overflow": ([2**32 - 700, 2**32 - 200, 300, 800], "0\n0,4", range(0, 2000, 500), []),
     "restart": ([0, 500, 1000, 0, 500, 1000], "1\n2000,6", range(0, 3000, 500), ["time_stamps_restart"]),
-    "stamps of another rate": ([0, 800, 1600, 2400], "1\n2000,4", range(0, 2000, 500), ["time_stamps_disagree"]),
+    "stamps of another rate": (
+        [0, 800, 1600, 2400],
+        "1\n2000,4",
+        range(0, 2000, 500),
+        ["time_stamps_disagree"],
+    ),
     "whole milliseconds": ([n * 5 // 4 * 1000 for n in range(40)], "1\n800,40", range(0, 50_000, 1250), []),
     "rounded stamps only": ([int(n * 312.5) for n in range(99)], "0\n0,99", np.arange(99) * 312.5, []),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("stamps", "rates", "true_us", "found"), TIMES.values(), ids=TIMES)

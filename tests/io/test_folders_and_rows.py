@@ -1,3 +1,5 @@
+import os
+
 import openpyxl
 import pytest
 
@@ -21,6 +23,20 @@ def test_a_link_back_up_is_not_followed(tmp_path):
     except OSError:
         pytest.skip("this account cannot make links")
     assert list(find_recordings(tmp_path)) == [tmp_path / "r.cfg"]
+
+
+def test_a_locked_subfolder_does_not_stop_the_others(tmp_path, monkeypatch):
+    (tmp_path / "locked").mkdir()
+    (tmp_path / "r.cfg").touch()
+    scan = os.scandir
+
+    def scan_unless_locked(folder):
+        if folder.name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return scan(folder)
+
+    monkeypatch.setattr(os, "scandir", scan_unless_locked)
+    assert [path.name for path in find_recordings(tmp_path)] == ["locked", "r.cfg"]
 
 
 def test_missing_folder(tmp_path):

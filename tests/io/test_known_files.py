@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from earthfault.io import read
+from earthfault.core.errors import NotARecordingError
+from earthfault.io import find_recordings, read, read_rows
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
@@ -34,6 +35,19 @@ def test_public_file(path, expected):
     assert (recording.channels, recording.status_names) == (named.channels, named.status_names)
     assert recording.time_s[0] == 0
     assert (np.diff(recording.time_s) > 0).all()
+
+
+@pytest.mark.parametrize("truth", sorted(SHARED.glob("recordings/*/truth.csv")), ids=lambda p: p.parent.name)
+def test_every_labelled_recording_reads(truth):
+    paths = [path for path in find_recordings(truth.parent) if path != truth]
+    assert {path.name for path in paths} == {row["file"] for row in read_rows(truth, ["file"])}
+    for path in paths:
+        recording = read(path)
+        assert np.ptp(np.diff(recording.time_s)) < 1e-12
+        assert np.isfinite(recording.analog).all()
+        assert recording.findings == ()
+    with pytest.raises(NotARecordingError):
+        read(truth)
 
 
 @pytest.mark.parametrize(("path", "expected"), known("cases"))

@@ -16,10 +16,47 @@ from earthfault.io import read, read_rows, write_comtrade
 
 ROUNDS = int(os.environ.get("EARTHFAULT_MUTATIONS", "150"))
 TOKENS = [
-    *(b"", b"0", b"-1", b"1e308", b"-1e308", b"1e-320", b"nan", b"inf", b"9" * 30, b"4294967295", b"0.5", b"1,5"),
-    *(b",", b";", b"\t", b" ", b"\n", b"\r", b'"', b"\0", b"\x1a", b"\xff\xfe", b"#", b"time", b"(ms)", b"10:20:30"),
-    *(b"31/12/9999", b"1 Sept 24", "²".encode(), "٣".encode(), "ſ".encode(), b"BINARY", b"ASCII", b"Sample rate,"),
-]  # fmt: skip
+    *(
+        b"",
+        b"0",
+        b"-1",
+        b"1e308",
+        b"-1e308",
+        b"1e-320",
+        b"nan",
+        b"inf",
+        b"9" * 30,
+        b"4294967295",
+        b"0.5",
+        b"1,5",
+    ),
+    *(
+        b",",
+        b";",
+        b"\t",
+        b" ",
+        b"\n",
+        b"\r",
+        b'"',
+        b"\0",
+        b"\x1a",
+        b"\xff\xfe",
+        b"#",
+        b"time",
+        b"(ms)",
+        b"10:20:30",
+    ),
+    *(
+        b"31/12/9999",
+        b"1 Sept 24",
+        "²".encode(),
+        "٣".encode(),
+        "ſ".encode(),
+        b"BINARY",
+        b"ASCII",
+        b"Sample rate,",
+    ),
+]
 TIME_S = np.arange(24) / 400
 WAVE = np.sin(100 * np.pi * TIME_S).round(3)
 

@@ -100,6 +100,7 @@ SAME = {
     "row numbers": "No.,time,Ua,Ia\n" + lines("{n},{t:.4f},{u},{i}"),
     "pandas index": ",time,Ua,Ia\n" + lines("{n},{t},{u},{i}"),
     "R row names": '"time" "Ua" "Ia"\n' + lines('"{n}" {t} {u} {i}'),
+    "Unix time": "time,Ua,Ia\n" + lines("17078192{t:09.6f},{u},{i}"),
     "negative start": "time,Ua,Ia\n" + lines("{early},{u},{i}"),
     "rounded to milliseconds": "time,Ua,Ia\n" + lines("{t:.3f},{u},{i}"),
     "time in an unknown language": "amser,Ua,Ia\n" + ROWS,
@@ -136,29 +137,44 @@ SOURCES = {
     "units after a bar": ("t,Ua_kV,I_A\n" + ROWS, "Ua_kV:kV|I_A:"),
     "phases in brackets": ("t,U(A),U(B)\n" + ROWS, "U(A):|U(B):"),
     "phases as names": ("Bay,4,open\nt,A,B\n" + ROWS, "A:|B:"),
+    "a phase named T": ("time,S,T\n" + ROWS, "S:|T:"),
     "unit row": ("t,Ua,Ia\nms,kV,A\n" + lines("{ms},{u},{i}"), "Ua:kV|Ia:A"),
     "bays above": (",Line 1,Line 2\nt,3I0,3I0\n" + ROWS, "Line 1 3I0:|Line 2 3I0:"),
     "no header": (ROWS, "Column 2:|Column 3:"),
     "title and no header": ("Fault record\n" + ROWS, "Column 2:|Column 3:"),
     "Tektronix MSO": (
-        "Model,MSO54\nFirmware Version,1.2\n\nHorizontal Units,s\nSample Interval,5e-4\nRecord Length,120\n"
-        "Vertical Units,V,A\nVertical Scale,2,1\nLabel,,\nTIME,CH1,CH2\n" + lines("{early:.4e},{u},{i}"),
+        "Model,MSO54\nFirmware Version,1.2\n\nHorizontal Units,s\nSample Interval,5e-4\n"
+        "Record Length,120\nVertical Units,V,A\nVertical Scale,2,1\nLabel,,\nTIME,CH1,CH2\n"
+        + lines("{early:.4e},{u},{i}"),
         "CH1:V|CH2:A",
     ),
     "Tektronix TDS": (
         "".join(
             f"{note},,{row}\n"
-            for note, row in zip(TEKTRONIX_NOTES + [","] * COUNT, lines("{early:.9f},{u},").split(), strict=False)
+            for note, row in zip(
+                TEKTRONIX_NOTES + [","] * COUNT, lines("{early:.9f},{u},").split(), strict=False
+            )
         ),
         "CH1:V",
     ),
+    "Tektronix TDS, two channels": (
+        "".join(
+            f"{note},,{t},{u},,{note.replace('CH1', 'CH2')},,{t},{i}\n"
+            for note, t, u, i in zip(TEKTRONIX_NOTES + [","] * COUNT, TIME_S, U, I, strict=False)
+        ),
+        "CH1:V|CH2:V",
+    ),
     "Rigol DS1000Z": (
-        "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-2.000000e-02,5.000000e-04\n" + lines("{n},{u:e},{i:e},"),
+        "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-2.000000e-02,5.000000e-04\n"
+        + lines("{n},{u:e},{i:e},"),
         "CH1:Volt|CH2:Volt",
     ),
     "Rigol DS1000E": ("X,CH1,CH2,\nSecond,Volt,Volt,\n" + lines("{early:e},{u},{i},"), "CH1:Volt|CH2:Volt"),
     "Rigol MSO5000": ("CH1V,CH2A,t0 = -2e-2, tInc = 5e-4,\n" + lines("{u},{i},,"), "CH1V:V|CH2A:A"),
-    "Keysight": ("x-axis,1,2\nsecond,Volt,Ampere\n" + lines("{early:+.6E},{u:+.6E},{i:+.6E}"), "1:Volt|2:Ampere"),
+    "Keysight": (
+        "x-axis,1,2\nsecond,Volt,Ampere\n" + lines("{early:+.6E},{u:+.6E},{i:+.6E}"),
+        "1:Volt|2:Ampere",
+    ),
     "Siglent": (
         "Record Length,Analog:120\nSample Interval,CH1:0.0005\nVertical Units,CH1:V,CH2:A\n"
         "Horizontal Scale,0.005\nSource,CH1,CH2\nSecond,Value,Value\n" + ROWS,
@@ -169,8 +185,8 @@ SOURCES = {
         "Channel A:V|Channel B:mV",
     ),
     "Yokogawa": (
-        '"Header Size",9\n"Model Name","DLM3000"\n"TraceName","CH1","CH2"\n"BlockSize",120,120\n"VUnit","V","A"\n'
-        '"Date","2024/02/13","2024/02/13"\n"SampleRate",2000.0,2000.0\n"HResolution",5.0E-04,5.0E-04\n'
+        '"Header Size",9\n"Model Name","DLM3000"\n"TraceName","CH1","CH2"\n"BlockSize",120,120\n'
+        '"VUnit","V","A"\n"Date","2024/02/13","2024/02/13"\n"SampleRate",2000.0,2000.0\n"HResolution",5.0E-04,5.0E-04\n'
         '"HOffset",-2.0E-02,-2.0E-02\n\n' + lines(",{u},{i}"),
         "CH1:V|CH2:A",
     ),
@@ -182,11 +198,13 @@ SOURCES = {
     "ngspice with names": (" time v(a) time i(v1)\n" + lines(" {t:e} {u:e} {t:e} {i:e}"), "v(a):|i(v1):"),
     "ngspice print": (
         "Transient Analysis\n-------\nIndex   time      v(a)      v1#branch\n-------\n"
-        + lines("{n}\t{t:e}\t{u:e}\t{i:e}\t").replace("\n55\t", "\n\f\nIndex   time   v(a)   v1#branch\n-----\n55\t"),
+        + lines("{n}\t{t:e}\t{u:e}\t{i:e}\t").replace(
+            "\n55\t", "\n\f\nIndex   time   v(a)   v1#branch\n-----\n55\t"
+        ),
         "v(a):|v1#branch:",
     ),
     "spaces in headings": ("Time (s)  Ua (kV)  Ia (A)\n" + ROWS.replace(",", "  "), "Ua:kV|Ia:A"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("text", "channels"), SOURCES.values(), ids=SOURCES)
@@ -329,7 +347,7 @@ def test_damage_and_ambiguity_are_never_passed_over(table, content, cause):
 SCORES = np.random.default_rng(2).random(COUNT)
 OTHER_TABLES = {
     "empty": "",
-    "notes": "Records from the north yard.\n\n1. Bay 4 tripped at 10:20, Ua fell to 0.2 kV.\n2. See page 7, too.\n",
+    "notes": "North yard.\n\n1. Bay 4 tripped at 10:20, Ua fell to 0.2 kV.\n2. See page 7, too.\n",
     "truth": "file,earth_fault,ohms,onset_s,rate\n" + lines("r{n}.cfg,1,{u},{t},3200"),
     "truth with numbers for names": "File;Earth fault;ohms;onset_s;rate\n" + lines("{n};1;{u};{t};3200"),
     "results": "name,score,time\n" + "".join(f"run {n},{x},{x * 7 % 1}\n" for n, x in enumerate(SCORES)),
@@ -337,7 +355,7 @@ OTHER_TABLES = {
     "learning curve": "step,loss\n" + "".join(f"{n},{1 / (n + 1)}\n" for n in range(COUNT)),
     "feeders": "feeder,length_km,current (A)\nNorth,4.5,120\nSouth,7,80\n",
     "log": "time,event\n10:20:30,trip\n10:20:31,close\n",
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("rate_hz", [None, 2000])
@@ -381,7 +399,7 @@ def test_workbook_limits(workbook, monkeypatch):
     book = openpyxl.load_workbook(path)
     book["a"]["XFD100000"] = 1
     book.save(path)
-    with pytest.raises(ReadError, match="cells .* past the limit"):
+    with pytest.raises(ReadError, match=r"cells .* past the limit"):
         read(path)
     monkeypatch.setattr("earthfault.io.tables.workbook.MAX_WORKBOOK_BYTES", 10**6)
     with zipfile.ZipFile(workbook(a=CELLS), "a", zipfile.ZIP_DEFLATED) as archive:

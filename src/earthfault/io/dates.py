@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
@@ -13,7 +14,8 @@ DATE = (
 """A pattern to match without regard to case."""
 
 
-def possible_dates(text: str, *, is_month_first: bool = False) -> list[datetime]:
+@lru_cache(maxsize=64)
+def possible_dates(text: str, *, is_month_first: bool = False) -> tuple[datetime, ...]:
     """What a match of `DATE` can mean, the stated order first; nothing if there is no such day."""
     parts = re.findall(r"\d+|[a-z]+", text.lower())
     if names := [part for part in parts if part.isalpha()]:
@@ -29,4 +31,4 @@ def possible_dates(text: str, *, is_month_first: bool = False) -> list[datetime]
         with suppress(ValueError):
             if 1899 <= full_year < 9000 and (date := datetime(full_year, int(month), int(day))) not in dates:
                 dates.append(date)
-    return dates
+    return tuple(dates)

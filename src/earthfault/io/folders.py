@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from earthfault.core.errors import ReadError
 from earthfault.io.text import reading
 
 COMTRADE_SUFFIXES = (".cfg", ".cff", ".dat")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
-# Hidden files, Office's lock files, and what macOS adds to a zip archive.
-_SKIPPED_PREFIXES = (".", "~$", "__MACOSX")
+# Hidden files, Office's lock files, and what macOS and Windows add to archives and drives.
+_SKIPPED_PREFIXES = (".", "~$", "__MACOSX", "$RECYCLE.BIN", "System Volume Information")
 _DIGITS = re.compile(r"([0-9]+)")
 
 
@@ -19,6 +20,7 @@ def find_recordings(folder: str | Path) -> Iterator[Path]:
     """Yield one path for each possible record under `folder`, in natural order (r2 before r10).
 
     A table is only a candidate: `read` raises `NotARecordingError` if it holds no waveforms.
+    A subfolder that cannot be listed is yielded itself, and `read` says why.
     """
     return _walk(Path(folder), frozenset())
 
@@ -27,8 +29,15 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     real = folder.resolve()
     if real in ancestors:
         return
-    with reading(folder), os.scandir(folder) as entries:
-        listing = [(e.name, e.is_dir()) for e in entries if not e.name.startswith(_SKIPPED_PREFIXES)]
+    try:
+        with reading(folder), os.scandir(folder) as entries:
+            listing = [(e.name, e.is_dir()) for e in entries if not e.name.startswith(_SKIPPED_PREFIXES)]
+    except ReadError:
+        if not ancestors:
+            raise
+        # Reading it gives the cause, and the other records go on.
+        yield folder
+        return
     for name, is_folder in sorted(listing, key=lambda entry: _natural_key(entry[0])):
         if is_folder:
             yield from _walk(folder / name, ancestors | {real})

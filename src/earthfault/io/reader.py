@@ -23,12 +23,14 @@ def read(path: str | Path, *, encoding: str | None = None, rate_hz: float | None
         if rate_hz is not None and not (math.isfinite(rate_hz) and 1e-6 < rate_hz < 1e13):
             raise ReadError(f"--rate must be a positive number of samples a second, not {rate_hz}.")
         if not path.is_file():
+            if path.is_dir():
+                next(path.iterdir(), None)  # If it cannot be listed, that is the cause to report.
             cause = "is a folder or a device, not a file" if path.exists() else "there is no such file"
             raise ReadError(f"{cause}. Check the path.")
-        check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
         if suffix in COMTRADE_SUFFIXES:
             return read_comtrade(path, encoding, rate_hz)
         if suffix in TABLE_SUFFIXES:
+            check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
             from earthfault.io.tables.reader import read_table
 
             return read_table(path, encoding, rate_hz)

@@ -14,6 +14,8 @@ from earthfault.io.limits import check_shape
 
 BINARY_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
 
+# a, b, skew, lowest and highest raw value, primary and secondary.
+_ANALOG_DEFAULTS = (math.nan, math.nan, 0.0, 0.0, 0.0, 1.0, 1.0)
 _COUNTS = re.compile(r"\s*\d{1,18}\s*,\s*(\d{1,18})\s*A\s*(?:,\s*(?:(\d{1,18})\s*D)?[\s,]*)?", re.IGNORECASE)
 _DATE = re.compile(DATE, re.IGNORECASE | re.ASCII)
 _CLOCK = re.compile(r"(\d{1,2})\s*[:.]\s*(\d{1,2})(?:\s*[:.]\s*(\d{1,2})(?:\s*[.,:]\s*(\d*))?)?")
@@ -164,24 +166,21 @@ def _parse_analog(fields: list[str]) -> tuple[Channel, Scale] | None:
     if len(fields) < 7:
         return None
     name = ",".join(fields[1 : 2 + extra]).strip()
-    phase, circuit, unit, a, b, skew, low, high, primary, secondary, side = (*fields[2 + extra :], *[""] * 6)[
-        :11
-    ]
-    scale = Scale(_number(a), _number(b.strip() or "0"), _number(low, 0.0), _number(high, 0.0))
+    phase, circuit, unit, *numbers, side = (fields[2 + extra :] + [""] * 6)[:11]
+    values = None
+    try:
+        values = list(map(float, numbers))
+    except ValueError:
+        numbers[1] = numbers[1].strip() or "0"
+    if values is None or not math.isfinite(sum(values)):
+        values = list(map(_number, numbers, _ANALOG_DEFAULTS))
+    a, b, skew_us, low, high, primary, secondary = values
     # Decimal commas push the fields along too, and would turn part of a number into the unit.
-    if not (abs(scale.a) < 1e100 and abs(scale.b) < 1e100) or (extra and not math.isnan(_number(unit))):
+    if not (abs(a) < 1e100 and abs(b) < 1e100) or (extra and not math.isnan(_number(unit))):
         return None
-    channel = Channel(
-        name=name,
-        unit=unit.strip(),
-        phase=phase.strip(),
-        circuit=circuit.strip(),
-        primary=_number(primary, 1.0),
-        secondary=_number(secondary, 1.0),
-        is_secondary=side.strip().upper() == "S",
-        skew_s=_number(skew, 0.0) / 1e6,
-    )
-    return channel, scale
+    is_secondary = side.strip() in ("S", "s")
+    labels = name, unit.strip(), phase.strip(), circuit.strip()
+    return Channel(*labels, primary, secondary, is_secondary, skew_us / 1e6), Scale(a, b, low, high)
 
 
 def _parse_status(lines: _Lines, number: int, count: int) -> str:

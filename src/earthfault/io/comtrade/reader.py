@@ -1,5 +1,6 @@
 """A .cfg with its .dat, or a .cff that holds both."""
 
+import os
 import re
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -28,11 +29,12 @@ def read_comtrade(path: Path, encoding: str | None, rate_hz: float | None) -> Re
         data_path = path
     else:
         header_path = _member(path, ".cfg")
-        check_limit(header_path.stat().st_size, MAX_HEADER_BYTES, "bytes of header")
-        header = parse_header(decode(header_path.read_bytes(), encoding))
+        with header_path.open("rb", buffering=0) as file:
+            check_limit(os.fstat(file.fileno()).st_size, MAX_HEADER_BYTES, "bytes of header")
+            header = parse_header(decode(file.readall(), encoding))
         data_path = _member(path, ".dat")
         offset, size = 0, data_path.stat().st_size
-        check_limit(size, MAX_FILE_BYTES, "bytes of data")
+    check_limit(size, MAX_FILE_BYTES, "bytes of data")
 
     # Numbers in a damaged file can overflow; they end as missing samples or as an error below.
     with np.errstate(all="ignore"):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -46,10 +47,10 @@ def row_type(data_format: str, analog_count: int, status_count: int) -> np.dtype
 
 
 class _Scaler:
-    """Applies `a * raw + b` in double precision, so that a float32 result is rounded only once."""
+    """Applies `a * raw + b`, in double precision wherever single would lose more than the last bit."""
 
     def __init__(self, header: Header) -> None:
-        table = np.array(header.scales, dtype=np.float64).reshape(-1, 4)
+        table = np.fromiter(chain.from_iterable(header.scales), dtype=np.float64).reshape(-1, 4)
         self.a, self.b, self.low, self.high = table.T[:, :, None]
         self.has_offset = any(scale.b for scale in header.scales)
         fits_single = all(
@@ -61,6 +62,8 @@ class _Scaler:
     def apply(self, raw: NDArray[Any], out: Floats) -> None:
         if self.has_offset:
             np.add(raw * self.a, self.b, out=out, casting="same_kind")
+        elif raw.itemsize == 2:
+            np.multiply(raw, self.a.astype(out.dtype), out=out)
         else:
             np.multiply(raw, self.a, out=out, casting="same_kind")
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from earthfault.core.errors import ReadError
 from earthfault.io.dates import DATE
@@ -26,10 +26,11 @@ _NUMBER = re.compile(
     r"(?P<digits>\d+(?:[.,]\d*)?|[.,]\d+|[1-9]\d{0,2}(?P<group>[., '’])\d{3}(?:(?P=group)\d{3})*(?:[.,]\d+)?)"
     r"(?:[eEdD](?P<power>[-+]?\d{1,3}))?(?(open)\)|(?P<minus>-)?) ?(?P<unit>[^\W\d]{0,12})"
 )
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{0,30})?(?:[eE][-+]?[0-9]{1,3})?")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     BLANK = auto()
     MISSING = auto()
     """NaN, n/a, a spreadsheet's error, or an oscilloscope's "out of range"."""
@@ -48,6 +49,8 @@ def _match_number(cell: str) -> re.Match[str] | None:
 def kind_of(cell: str) -> Kind:
     if not cell:
         return Kind.BLANK
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return Kind.NUMBER
     if (number := _match_number(cell)) and not number["digits"].endswith(","):
         return Kind.NUMBER
     if len(cell) > 80:
@@ -58,7 +61,7 @@ def kind_of(cell: str) -> Kind:
 
 
 def unit_in(cell: str) -> str:
-    match = _match_number(cell)
+    match = _match_number(cell) if cell[-1:].isalpha() else None
     return match["unit"] if match else ""
 
 
@@ -89,6 +92,8 @@ def decimal_marks(cells: Iterable[str], separator: str) -> str:
 
 def parse_number(cell: str, decimals: str, unit: str = "") -> float | None:
     """The value in `unit`; NaN for a missing one, and None for what is no number."""
+    if "." in decimals and _PLAIN_NUMBER.fullmatch(cell):
+        return float(cell)
     match = _match_number(cell)
     if match is None:
         return math.nan if not cell or _MISSING.fullmatch(cell) else None

@@ -26,14 +26,11 @@ def find_headings(
 ) -> tuple[list[str], list[str]]:
     """A name and a unit for each of `width` columns, blank where the table gives none.
 
-    `filled` lists the columns that hold values, and `beside` the notes to the left of them.
+    `filled` lists the columns that hold values, and `beside` the first samples if notes stand there.
     """
     rows = [_aligned(row, filled, width, separator) for row in above]
     if beside:
-        notes = {row[0].lower(): row[-1] for row in beside}
-        rows = [[""] * width, [""] * width]
-        rows[0][filled[0]], rows[0][filled[-1]] = "Time", notes.get("source", "")
-        rows[1][filled[0]], rows[1][filled[-1]] = "s", notes.get("vertical units", "")
+        rows = _from_side_notes(beside, filled, width)
     units = _labelled(rows, _UNIT_LABELS) or [""] * width
     if filled[0] > 0 and (headings := _labelled(rows, _NAME_LABELS)):
         rows = []
@@ -49,6 +46,16 @@ def find_headings(
     if len(rows) > 1 and len({names[at] for at in filled}) < len(filled):
         names = _grouped(names, rows[-2])
     return names, [own or _bare_unit(unit) for (_, own), unit in zip(split, units, strict=True)]
+
+
+def _from_side_notes(beside: list[list[str]], filled: list[int], width: int) -> list[list[str]]:
+    """Rows of names and units. Each channel has a setting, its value, a spare column, time and samples."""
+    names, units = [""] * width, [""] * width
+    names[filled[0]], units[filled[0]] = "Time", "s"
+    for at in filled[1::2]:
+        notes = {row[at - 4].lower(): row[at - 3] for row in beside if len(row) > at}
+        names[at], units[at] = notes.get("source", ""), notes.get("vertical units", "")
+    return [names, units]
 
 
 def _aligned(row: list[str], filled: list[int], width: int, separator: str) -> list[str]:

@@ -16,7 +16,9 @@ HEAD_LINES = 1000
 
 _VALUES = (Kind.NUMBER, Kind.MOMENT, Kind.DATE)
 _PROBED_ROWS = 9
-_RULE = re.compile(r"[-=_*+|:\s]{5,}|```.*")
+_DIGIT = re.compile(r"\d")
+# What empty rows and ruled lines are made of.
+_FILLER = ' \t\f,;|"-=_*+:'
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +42,12 @@ class Layout:
 
 def find_layout(lines: list[str], separators: tuple[str, ...]) -> Layout:
     """Work from the samples upwards, since they are regular and what stands above them is not."""
-    numbered = [
-        (at, line) for at, line in enumerate(lines) if line.strip(' \t,;|"') and not _RULE.fullmatch(line)
-    ]
-    with_digits = [line for _, line in numbered if re.search(r"\d", line)]
-    late = with_digits[len(with_digits) // 2 :]
-    probes = late[:: len(late) // _PROBED_ROWS + 1]
+    numbered = [(at, line) for at, line in enumerate(lines) if line.strip(_FILLER) and line[:3] != "```"]
+    probes = _probes([line for _, line in numbered])
     check_shape(max((line.count(mark) for line in probes for mark in ",;\t"), default=0), 0)
     separator = max(separators, key=lambda separator: _fit(probes, separator))
     probed = [split_line(line, separator) for line in probes]
+    check_shape(max(map(len, probed), default=0), 0)
     kinds = _column_kinds(probed)
 
     rows = _Rows([line for _, line in numbered], separator, kinds)
@@ -56,7 +55,7 @@ def find_layout(lines: list[str], separators: tuple[str, ...]) -> Layout:
     if first is None:
         raise _no_samples([line for _, line in numbered], separators)
     above = [rows.cells(at) for at in range(first)]
-    beside = [rows.cells(at)[:2] for at in range(min(len(numbered), 20))] if rows.has_side_notes else []
+    beside = [rows.cells(at) for at in range(min(len(numbered), 20))] if rows.has_side_notes else []
     width = len(kinds)
     filled = [at for at, kind in enumerate(kinds) if kind in _VALUES]
     names, units = find_headings(above, beside, filled, width, separator)
@@ -68,7 +67,14 @@ def find_layout(lines: list[str], separators: tuple[str, ...]) -> Layout:
         # A channel may start late, so a named column counts even if it is empty so far.
         columns.append(Column(name, unit, Kind.NUMBER if kind is Kind.BLANK and name else kind))
     decimals = _decimals(rows.lines[first:], probed, separator, kinds)
-    return Layout(separator, decimals, numbered[first][0], tuple(columns), find_step_s(above + beside))
+    return Layout(separator, decimals, numbered[first][0], tuple(columns), find_step_s(above))
+
+
+def _probes(lines: list[str]) -> list[str]:
+    """A few lines with figures, from far enough down to be samples."""
+    late = lines[len(lines) // 2 :]
+    probes = list(filter(_DIGIT.search, late[:: len(late) // _PROBED_ROWS + 1]))
+    return probes or list(filter(_DIGIT.search, lines))[-_PROBED_ROWS:]
 
 
 def _fit(lines: list[str], separator: str) -> tuple[bool, float]:
@@ -137,7 +143,7 @@ class _Rows:
 
 
 def _decimals(lines: list[str], probed: list[list[str]], separator: str, kinds: list[Kind]) -> str:
-    if separator == "," and not any('"' in line for line in lines):
+    if separator == "," and '"' not in "".join(lines):
         return "."
     rows = probed + [split_line(line, separator) for line in lines[:: len(lines) * len(kinds) // 500 + 1]]
     cells = (cell for row in rows for cell, kind in zip(row, kinds, strict=False) if kind is Kind.NUMBER)

@@ -25,6 +25,7 @@ from earthfault.io.tables.times import (
     is_named_time,
     is_row_count,
     stamped_axis,
+    swings,
 )
 from earthfault.io.tables.words import is_channel_name, is_listing_name, is_time_name, unit_size
 
@@ -112,7 +113,7 @@ def _take_clocks(
     for position, at in enumerate(list(values)):
         if not is_named_time(columns[at]) and is_row_count(columns[at], values[at], is_first=position == 0):
             del values[at]
-    timed = [at for at in values if is_named_time(columns[at]) and len(values) + len(body.texts) > 1]
+    timed = [at for at in values if is_named_time(columns[at]) and not swings(values[at])]
     timed.sort(key=lambda at: not is_time_name(columns[at].name))
     moments = [at for at in body.texts if columns[at].kind is Kind.MOMENT]
     if not timed and not moments and len(values) > 1:
@@ -130,7 +131,9 @@ def _take_clocks(
 
 
 def _is_copy(values: Floats, times: Floats) -> bool:
-    return values[0] < values[-1] and np.array_equal(values, times.astype(values.dtype))
+    return values[0] < values[-1] == times[-1].astype(values.dtype) and np.array_equal(
+        values, times.astype(values.dtype)
+    )
 
 
 def _clock_axis(moments: pl.Series, dates: pl.Series | None) -> Axis:

@@ -35,6 +35,13 @@ def is_named_time(column: Column) -> bool:
     return is_time_name(column.name) or seconds_in(column.unit) is not None
 
 
+def swings(values: Floats) -> bool:
+    """It both rises and falls, so it is a signal even under a name such as T."""
+    steps = np.diff(values[:20_000])
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(min(rises, falls) > max(2, 0.2 * (rises + falls)))
+
+
 def is_row_count(column: Column, values: Floats, *, is_first: bool) -> bool:
     if not (is_index_name(column.name) or (is_first and not is_channel_name(column.name))):
         return False
@@ -59,7 +66,7 @@ def column_axis(column: Column, values: Floats) -> Axis:
         raise ReadError(f"{label} is in {column.unit!r}, which is no known unit of time. {_NAME_THE_UNIT}")
     axis = stamped_axis(values, unit_s or 1.0)
     # A spreadsheet's own dates, once they have lost their format, count days from 1900.
-    is_days = 3e4 < np.nanmax(values) < 7e4 and axis.step_s < 1e-6
+    is_days = 3e4 < np.fmax.reduce(values) < 7e4 and axis.step_s < 1e-6
     if unit_s is None and (axis.step_s > LONGEST_STEP_S or is_days):
         raise ReadError(f"{label} steps by {axis.step_s:.4g}, which cannot be seconds. {_NAME_THE_UNIT}")
     return axis

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -16,6 +16,8 @@ from earthfault.io.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_l
 _BLOCK_CELLS = 2**17
 # Cells that only carry a format end in "/>", and take no memory.
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,18})["'][^>/]{0,200}>""")
+# Without a cell past column Z or row 999,999 a sheet is within the limit, and this is quick to see.
+_FAR_CELL = re.compile(rb"""r=["'](?:[A-Za-z]{2}|[A-Za-z]\d{7})""")
 
 
 def workbook_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[str]], bool]]:
@@ -50,15 +52,22 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     """A sheet is loaded as a full rectangle, so one far-off cell can ask for any amount of memory."""
     check_limit(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES, "unzipped bytes")
     for part in archive.infolist():
-        columns, rows, overlap = 0, 0, b""
-        with archive.open(part) as file:
-            while data := file.read(2**22):
-                if cells := _FILLED_CELL.findall(overlap + data):
-                    letters, numbers = zip(*cells, strict=True)
-                    columns = max(columns, *map(_column_number, set(letters)))
-                    rows = max(rows, *map(int, set(numbers)))
-                    check_limit(columns * rows, MAX_WORKBOOK_CELLS, "cells up to a sheet's last one")
-                overlap = data[-256:]
+        if not any(map(_FAR_CELL.search, _chunks(archive, part))):
+            continue
+        columns = rows = 0
+        for cells in filter(None, map(_FILLED_CELL.findall, _chunks(archive, part))):
+            letters, numbers = zip(*cells, strict=True)
+            columns = max(columns, *map(_column_number, set(letters)))
+            rows = max(rows, *map(int, set(numbers)))
+            check_limit(columns * rows, MAX_WORKBOOK_CELLS, "cells up to a sheet's last one")
+
+
+def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """They overlap, so that no cell's tag is seen only in halves."""
+    chunk = b""
+    with archive.open(part) as file:
+        while data := file.read(2**22):
+            yield (chunk := chunk[-256:] + data)
 
 
 def _column_number(letters: bytes) -> int:
@@ -69,7 +78,13 @@ def _blocks(sheet: CalamineSheet) -> Iterator[str]:
     with _damage_reported():
         rows = sheet.iter_rows()
         while block := list(islice(rows, max(_BLOCK_CELLS // sheet.width, 500))):
-            yield "".join(["\t".join(map(_cell_text, row)) + "\n" for row in block])
+            yield "".join(map(_line, block))
+
+
+def _line(row: Sequence[object]) -> str:
+    if set(map(type, row)) == {float}:
+        return ("\t".join(map(repr, row)) + "\n").replace(".0\t", "\t").replace(".0\n", "\n")
+    return "\t".join(map(_cell_text, row)) + "\n"
 
 
 def _cell_text(cell: object) -> str:
