@@ -72,19 +72,20 @@ def cwt(x: ArrayLike, scales: ArrayLike, wavelet: Fbsp = DEFAULT_WAVELET) -> Com
         raise EarthfaultError("Scales must be a list of numbers above 0, in samples.")
     samples = signals.shape[-1]
     flat = signals.reshape(-1, samples)
-    octaves = _octaves(samples, tuple(widths.tolist()), wavelet)
+    padded, octaves = _plan(samples, tuple(widths.tolist()), wavelet)
     out = np.empty((len(flat), len(widths), ceil(samples / _BLOCK) * _BLOCK), dtype=np.complex64)
     for piece in pieces(len(flat), 2 * samples):
-        part = flat[piece].astype(np.complex64)
+        # numpy stays in single precision only where it has a factor to apply.
+        half = np.fft.rfft(flat[piece].astype(np.float32), padded, norm="forward")
+        spectrum = np.concatenate([half, half[:, -2:0:-1].conj()], axis=1)
         for octave in octaves:
-            octave.fill(out[piece, octave.rows], part)
+            octave.fill(out[piece, octave.rows], spectrum)
     return out[..., :samples].reshape(*signals.shape[:-1], len(widths), samples)
 
 
 @dataclass(frozen=True, eq=False)
 class _Octave:
     rows: slice
-    padded: int
     bins: Ints
     """Which bin of the padded spectrum lands on each bin of the lowered rate."""
     bank: Complexes
@@ -93,9 +94,7 @@ class _Octave:
     interpolation: Floats | None
     """A complex matrix, written out for real and imaginary parts side by side: that product is faster."""
 
-    def fill(self, out: Complexes, signals: Complexes) -> None:
-        # numpy stays in single precision only where it has a factor to apply.
-        spectrum = np.fft.fft(signals, self.padded, norm="forward")
+    def fill(self, out: Complexes, spectrum: Complexes) -> None:
         low = spectrum.take(self.bins, axis=1)[:, None] * self.bank
         np.fft.ifft(low, out=low)
         if self.interpolation is None:
@@ -108,17 +107,28 @@ class _Octave:
 
 
 @lru_cache(maxsize=8)
-def _octaves(samples: int, scales: tuple[float, ...], wavelet: Fbsp) -> tuple[_Octave, ...]:
-    """Runs of neighbouring scales that lie in one octave."""
+def _plan(samples: int, scales: tuple[float, ...], wavelet: Fbsp) -> tuple[int, tuple[_Octave, ...]]:
+    """The padded length, and the runs of neighbouring scales that lie in one octave."""
     widths = np.array(scales)
+    reaches = widths * wavelet.order / (np.pi * wavelet.bandwidth) * _TAIL ** (-1 / wavelet.order)
+    if reaches.max() > _LONGEST_REACH:
+        raise EarthfaultError(f"A scale of {widths.max():g} samples is too large. Lower the signal's rate.")
     low, high = _band(1, 2, wavelet)
     # Octaves are laid so that each one's band just fits a rate lowered by a power of two.
     powers = np.floor(np.log2(widths * _MOST_FILLED / (high - low))).astype(int)
-    cuts = [0, *(np.flatnonzero(np.diff(powers)) + 1).tolist(), len(scales)]
-    return tuple(
-        _octave(samples, slice(a, b), widths[a:b], min(_BLOCK, 2 ** max(0, int(powers[a]))), wavelet)
-        for a, b in pairwise(cuts)
-    )
+    steps = np.minimum(_BLOCK, 2.0**powers).astype(int)
+    # Halving the rate would cost more than it saves.
+    steps[(steps < 4) | (widths < 2 * high)] = 1
+    needs = samples + np.maximum(reaches, _BLOCK + _TAPS * steps)
+    padded = 12 * _BLOCK * _fast_size(ceil(needs.max() / (12 * _BLOCK)))
+    octaves = []
+    cuts = np.flatnonzero(np.diff(powers) | np.diff(steps)) + 1
+    for start, stop in pairwise([0, *cuts.tolist(), len(scales)]):
+        rows = slice(start, stop)
+        # A short wavelet needs less padding, which is the same as every second or third bin.
+        skip = next(skip for skip in (12, 6, 4, 3, 2, 1) if padded >= skip * needs[rows].max())
+        octaves.append(_octave(rows, widths[rows], wavelet, padded, skip, int(steps[start])))
+    return padded, tuple(octaves)
 
 
 def _band(smallest: float, largest: float, wavelet: Fbsp) -> tuple[float, float]:
@@ -127,20 +137,14 @@ def _band(smallest: float, largest: float, wavelet: Fbsp) -> tuple[float, float]
     return min(low / smallest, low / largest), high / smallest
 
 
-def _octave(samples: int, rows: slice, scales: Floats, step: int, wavelet: Fbsp) -> _Octave:
-    reach = scales.max() * wavelet.order / (np.pi * wavelet.bandwidth) * _TAIL ** (-1 / wavelet.order)
-    if reach > _LONGEST_REACH:
-        raise EarthfaultError(f"A scale of {scales.max():g} samples is too large. Lower the signal's rate.")
-    if step < 4 or _band(scales.min(), scales.max(), wavelet)[1] > 0.5:
-        step = 1  # Halving the rate would cost more than it saves.
-    size = _fast_size(ceil((samples + max(reach, _BLOCK + _TAPS * step)) / step))
-    padded = size * step
+def _octave(rows: slice, scales: Floats, wavelet: Fbsp, padded: int, skip: int, step: int) -> _Octave:
+    size = padded // (skip * step)
     low, high = _band(scales.min(), scales.max(), wavelet) if step > 1 else (-0.5, 0.5)
-    first = round((low + high) / 2 * padded) - size // 2
-    bins = np.roll(first + np.arange(size), first)
+    first = round((low + high) / 2 * size * step) - size // 2
+    bins = skip * np.roll(first + np.arange(size), first)
     frequency = bins / padded
     lead = (_TAPS // 2 - 1) * step if step > 1 else 0
-    bank = np.sqrt(scales[:, None]) * wavelet.spectrum(scales[:, None] * frequency) * size
+    bank = np.sqrt(scales[:, None]) * wavelet.spectrum(scales[:, None] * frequency) * size * skip
     bank = bank * np.exp(-2j * np.pi * frequency * lead)
     interpolation = None
     if step > 1:
@@ -150,7 +154,7 @@ def _octave(samples: int, rows: slice, scales: Floats, step: int, wavelet: Fbsp)
         fit = np.linalg.lstsq(weights * known, weights * np.exp(tones * np.arange(_BLOCK)), rcond=1e-6)
         interpolation = np.kron(fit[0].real, np.eye(2)) + np.kron(fit[0].imag, [[0, 1], [-1, 0]])
         interpolation = interpolation.astype(np.float32)
-    return _Octave(rows, padded, bins % padded, bank.astype(np.complex64), _BLOCK // step, interpolation)
+    return _Octave(rows, bins % padded, bank.astype(np.complex64), _BLOCK // step, interpolation)
 
 
 def time_frequency_image(
