@@ -1,0 +1,92 @@
+"""A three-phase electromagnetic-transient simulator of one substation and its radial feeders."""
+
+from earthfault.simulation.draw_events import FAULT_KINDS, KINDS
+from earthfault.simulation.draw_instruments import FLAWS
+from earthfault.simulation.draws import Draw, Mix, draw_record, draw_records, draw_scenario, draw_substation
+from earthfault.simulation.events import (
+    BrokenConductor,
+    BuildUp,
+    CapacitorSwitching,
+    CoilTuning,
+    DynamicArc,
+    EarthFault,
+    EmanuelArc,
+    Event,
+    Ferroresonance,
+    Inrush,
+    LineSwitching,
+    LoadSwitching,
+    MotorStart,
+    PhaseFault,
+    Restrike,
+    SupplyLoss,
+    Surge,
+)
+from earthfault.simulation.files import load_network, load_scenario, preset_names, save_scenario
+from earthfault.simulation.instruments import BlownFuse, ChannelError, Instruments, LineSensors
+from earthfault.simulation.network import (
+    Earthing,
+    Feeder,
+    Generator,
+    Harmonic,
+    Line,
+    LineType,
+    Load,
+    Network,
+    Source,
+)
+from earthfault.simulation.running import Simulation, run, simulate
+from earthfault.simulation.scenario import Scenario
+from earthfault.simulation.truth import FaultTruth, Truth
+
+__all__ = [
+    "FAULT_KINDS",
+    "FLAWS",
+    "KINDS",
+    "BlownFuse",
+    "BrokenConductor",
+    "BuildUp",
+    "CapacitorSwitching",
+    "ChannelError",
+    "CoilTuning",
+    "Draw",
+    "DynamicArc",
+    "EarthFault",
+    "Earthing",
+    "EmanuelArc",
+    "Event",
+    "FaultTruth",
+    "Feeder",
+    "Ferroresonance",
+    "Generator",
+    "Harmonic",
+    "Inrush",
+    "Instruments",
+    "Line",
+    "LineSensors",
+    "LineSwitching",
+    "LineType",
+    "Load",
+    "LoadSwitching",
+    "Mix",
+    "MotorStart",
+    "Network",
+    "PhaseFault",
+    "Restrike",
+    "Scenario",
+    "Simulation",
+    "Source",
+    "SupplyLoss",
+    "Surge",
+    "Truth",
+    "draw_record",
+    "draw_records",
+    "draw_scenario",
+    "draw_substation",
+    "load_network",
+    "load_scenario",
+    "preset_names",
+    "run",
+    "save_scenario",
+    "simulate",
+]

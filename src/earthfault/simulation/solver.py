@@ -1,0 +1,190 @@
+"""From a circuit to its waveforms: phasors up to the first event, and time steps from there."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from earthfault.core.arrays import Complexes, Floats, Ints
+from earthfault.core.errors import NetworkError
+from earthfault.simulation import ports as laws
+from earthfault.simulation import stepping
+from earthfault.simulation.circuit import ARC, BUSBAR, CT_OHMS, EARTH, FLUX, Circuit
+from earthfault.simulation.lanes import WIDTH
+from earthfault.simulation.steady import Steady, steady_state
+from earthfault.simulation.tree import Factors, Tree
+
+_MOST_OUTPUT_BYTES = 2**31
+_SETTLING_S_PER_S2 = 4e7
+"""A step h is allowed from this times h squared after a switching: 5 µs after 1 ms, 20 µs after 16 ms.
+
+The rule's error in a mode grows as the square of the step, while the fast modes die first.
+"""
+_ALIGNMENT_BYTES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    start_s: float
+    step_s: float
+    outputs: Floats
+    """Shape (steps, meters, 4): the mean over each step, in Clarke components. The meters are the bus
+    voltage, the current from the bus into the incomer, and that into each feeder."""
+    steady: Steady
+    ports: laws.States
+    switchings: Floats
+    """Rows of port and time."""
+
+
+def solve(circuit: Circuit, start_s: float, end_s: float, step_s: float, finest_s: float) -> Solution:
+    """Solve from `start_s`, or from the first event if that is earlier, on a grid through time zero."""
+    first = math.floor(min(start_s, circuit.first_change_s) / step_s) - 1
+    count = math.ceil(end_s / step_s) - first
+    meters = np.array([(BUSBAR, EARTH), *((BUSBAR, node) for node in circuit.meters)], dtype=np.int64)
+    gains = np.array([1.0] + [1 / CT_OHMS] * len(circuit.meters))
+    if count * len(meters) * WIDTH * 8 > _MOST_OUTPUT_BYTES:
+        raise NetworkError(
+            f"{count:,} steps on {len(meters) - 2} feeders would take over 2 GB. "
+            "Shorten 'duration_s', or lower the sample rate."
+        )
+    tree = Tree.of(circuit)
+    steady = steady_state(circuit, tree)
+    quiet = math.floor(min(circuit.first_change_s / step_s - first, count))
+    outputs = np.zeros((count, len(meters), WIDTH))
+    phasors = (steady.volts[:, meters[:, 0]] - steady.volts[:, meters[:, 1]]) * gains[:, None]
+    _fill_steady(outputs[:quiet], phasors, steady.omegas, first * step_s, step_s)
+
+    levels = 1 + max(0, math.ceil(math.log2(step_s / finest_s) - 1e-9))
+    steps_s = step_s / 2.0 ** np.arange(levels - 1, -1, -1)
+    ages = (_SETTLING_S_PER_S2 * steps_s**2 / (steps_s[0] / 2)).astype(np.int64)
+    factors, from_s = Factors(tree, (2 / steps_s).astype(np.complex128)), (first + quiet) * step_s
+    grid = _grid(circuit, tree, factors, steps_s, steady, from_s, meters, gains)
+    coupling = _coupling(circuit, tree, factors, steady, from_s)
+    drive = _drive(steady, steps_s, from_s)
+    switchings = stepping.march(grid, drive, coupling, outputs[quiet:], from_s, step_s, ages)
+    if not np.isfinite(outputs[-1]).all():
+        raise NetworkError("The solution diverged. Check the events' values, or set a smaller 'step_s'.")
+    return Solution(first * step_s, step_s, outputs, steady, coupling.ports, coupling.log[:switchings])
+
+
+def _fill_steady(outputs: Floats, phasors: Complexes, omegas: Floats, start_s: float, step_s: float) -> None:
+    rotors = np.empty((len(outputs), len(omegas)), dtype=np.complex128)
+    rotors[:] = np.exp(1j * omegas * step_s)
+    rotors[:1] = np.exp(1j * omegas * (start_s + step_s / 2))
+    np.cumprod(rotors, axis=0, out=rotors)
+    parts = _lanes(np.stack([phasors.real, -phasors.imag], axis=1)).reshape(2 * len(omegas), -1)
+    np.matmul(rotors.view(np.float64), parts, out=outputs.reshape(len(outputs), parts.shape[1]))
+
+
+def _zeros(*shape: int) -> Floats:
+    """Rows of lanes, none of which straddles two cache lines."""
+    size = math.prod(shape) * WIDTH
+    block = np.zeros(size + _ALIGNMENT_BYTES // 8)
+    skip = -block.ctypes.data % _ALIGNMENT_BYTES // 8
+    return block[skip : skip + size].reshape(*shape, WIDTH)
+
+
+def _lanes(components: Any) -> Floats:
+    padded = _zeros(*components.shape[:-1])
+    padded[..., :3] = components.real
+    return padded
+
+
+def _grid(
+    circuit: Circuit,
+    tree: Tree,
+    factors: Factors,
+    steps_s: Floats,
+    steady: Steady,
+    time_s: float,
+    meters: Ints,
+    gains: Floats,
+) -> stepping.Grid:
+    s, nodes = (2 / steps_s)[:, None, None], len(tree.parents)
+    inverses, series, inductive = factors.inverses.real, factors.series.real, factors.inductive.real
+    table = _zeros(len(steps_s), nodes, stepping.NODE_ROWS)
+    table[:, :, stepping.CHARGE : stepping.CHARGE + 3, :3] = s[..., None] * tree.farads
+    table[:, :, stepping.INVERSE : stepping.INVERSE + 3, :3] = inverses
+    table[:, :, stepping.FROM_PARENT : stepping.FROM_PARENT + 3, :3] = series[..., None] * inverses
+    table[:, :, stepping.SERIES, :3] = series
+    table[:, :, stepping.INDUCTIVE, :3] = inductive
+    table[:, :, stepping.KEPT, :3] = inductive * s * tree.henries
+
+    state = _zeros(nodes, stepping.STATE_ROWS)
+    state[:, stepping.VOLTS, :3] = steady.at(steady.volts, time_s)
+    state[:, stepping.AMPS, :3] = steady.at(steady.series_amps, time_s)
+    for node, volts in circuit.trapped_v.items():
+        state[node, stepping.VOLTS, 0] += math.sqrt(3) * volts
+
+    depths = [0] * nodes
+    for node in range(1, nodes):
+        depths[node] = depths[circuit.parents[node]] + 1
+    order = np.argsort(depths, kind="stable")[1:].astype(np.int64)
+    branches = factors.branches.real
+    return stepping.Grid(
+        order=np.column_stack([order, tree.parents[order]]),
+        coefficients=table,
+        state=state,
+        branch_nodes=tree.branch_nodes,
+        branch_coefficients=_lanes(np.stack([branches, branches * s * tree.branch_henries], axis=2)),
+        branch_amps=_lanes(steady.at(steady.branch_amps, time_s)),
+        meters=meters,
+        meter_gains=gains,
+    )
+
+
+def _drive(steady: Steady, steps_s: Floats, time_s: float) -> stepping.Drive:
+    sizes = np.abs(steady.injections).max(axis=2)
+    harmonics, nodes = np.nonzero(sizes > 1e-12 * sizes.max())
+    amps = steady.injections[harmonics, nodes]
+    return stepping.Drive(
+        places=np.column_stack([nodes, harmonics]).astype(np.int64),
+        amps=_lanes(np.stack([amps.real, -amps.imag], axis=1)),
+        rotors=np.exp(1j * steady.omegas * time_s),
+        turns=np.exp(0.5j * np.outer(steps_s, steady.omegas)),
+    )
+
+
+def _coupling(
+    circuit: Circuit, tree: Tree, factors: Factors, steady: Steady, time_s: float
+) -> stepping.Coupling:
+    count, levels = len(circuit.ports), len(factors.series)
+    states = np.zeros(count, dtype=laws.STATE)
+    states["side"], states["switched_s"], states["first_s"], states["last_s"] = 1, -1e9, math.inf, -math.inf
+    port_volts = steady.at(steady.port_volts, time_s)
+    knot = shot = 0
+    for n, port in enumerate(circuit.ports):
+        state = states[n]
+        state["law"], state["winding_ohms"] = port.law, port.winding_ohms
+        state["arc_time_s"], state["arc_floor_siemens"] = port.arc_time_s, port.arc_floor_siemens
+        state["flux_decay_per_s"] = port.flux_decay_per_s
+        state["knot"], state["shot"] = knot, shot
+        knot, shot = knot + len(port.profile), shot + len(port.shots)
+        state["knots_end"], state["shots_end"] = knot, shot
+        state["is_closed"] = bool(port.shots) and port.shots[0].close_s == -math.inf
+        if port.law == FLUX:
+            state["memory"] = steady.flux(circuit, n, time_s)
+        elif port.law == ARC:
+            state["memory"] = port.arc_floor_siemens
+        elif state["is_closed"]:
+            state["last_amps"] = port.profile[0, 1] * port_volts[n]
+
+    patterns = np.broadcast_to(tree.patterns, (levels, *tree.patterns.shape))
+    weights, responses = (part.real for part in factors.eliminate(patterns.astype(np.complex128)))
+    on_path = np.abs(weights[0]).sum(axis=2) + np.abs(weights[-1]).sum(axis=2) > 1e-20
+    on_path[:, EARTH] = False
+    owners, nodes = np.nonzero(on_path)
+    flat = (levels, count, 3 * len(tree.parents))
+    return stepping.Coupling(
+        ports=states,
+        knots=np.concatenate([np.zeros((0, 5)), *(port.profile for port in circuit.ports)]),
+        shots=np.array([shot for port in circuit.ports for shot in port.shots], dtype=float).reshape(-1, 5),
+        path_starts=np.searchsorted(owners, np.arange(count + 1)).astype(np.int64),
+        path_nodes=nodes.astype(np.int64),
+        paths=_lanes(np.stack([weights[:, owners, nodes], responses[:, owners, nodes]], axis=2)),
+        impedances=np.ascontiguousarray(weights.reshape(flat) @ responses.reshape(flat).mT),
+        work=np.zeros((count, count + 1)),
+        active=np.zeros(count, dtype=np.int64),
+        log=np.zeros((2 * shot, 2)),
+    )
