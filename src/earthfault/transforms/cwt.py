@@ -183,15 +183,24 @@ def time_frequency_image(
     edges = np.arange(size + 1) * samples // size
     image = np.empty((len(flat), size, size), dtype=np.float32)
     for piece in pieces(len(flat), 4 * samples):
-        coefficients = cwt(_carried_on(flat[piece], cycle), scales, wavelet)
+        coefficients = cwt(_carried_on(flat[piece], period), scales, wavelet)
         image[piece] = np.add.reduceat(np.abs(coefficients[..., cycle : cycle + samples]), edges[:-1], -1)
     image /= np.diff(edges).astype(np.float32)
     return image.reshape(*signals.shape[:-1], size, size)
 
 
-def _carried_on(x: Floats, cycle: int) -> Floats:
-    """One more cycle at each end, fading out. A wave that just stopped would light every row."""
+def _carried_on(x: Floats, period: float) -> Floats:
+    """One more cycle of the fundamental at each end, fading out. Cut off, it would light every row."""
+    ahead = _predictor(period)
+    known = len(ahead)
+    return np.concatenate([(x[:, known - 1 :: -1] @ ahead)[:, ::-1], x, x[:, -known:] @ ahead], axis=1)
+
+
+@lru_cache(maxsize=8)
+def _predictor(period: float) -> Floats:
+    """From three quarters of a cycle to the fading cycle after it. An onset may lie in the fourth quarter."""
+    cycle, known = round(period), ceil(0.75 * period)
+    angle = 2 * np.pi / period * np.arange(-known, cycle)
+    basis = np.stack([np.ones_like(angle), np.cos(angle), np.sin(angle)])
     fade = 0.5 + 0.5 * np.cos(np.pi * np.arange(cycle) / cycle)
-    before = x[:, :cycle] + x[:, :1] - x[:, cycle : cycle + 1]
-    after = x[:, -cycle:] + x[:, -1:] - x[:, -cycle - 1 : -cycle]
-    return np.concatenate([before * fade[::-1], x, after * fade], axis=1)
+    return (np.linalg.pinv(basis[:, :known]) @ basis[:, known:] * fade).astype(np.float32)
