@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earthfault.cli.progress import showing_stages
 from earthfault.cli.terminal import say, say_table
 
 if TYPE_CHECKING:
@@ -17,6 +18,30 @@ Out = Annotated[Path, typer.Option("--out", help="The folder for index.html and 
 Pretrained = Annotated[
     bool, typer.Option("--pretrained", help="Score only the shipped model. It needs no torch.")
 ]
+
+
+@app.command()
+def stitching(
+    out: Out,
+    pretrained: Pretrained = False,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="For the networks' training.")] = 0,
+    search_dbn: Annotated[
+        bool, typer.Option("--search-dbn", help="Find the DBN's layers by Spider Monkey search.")
+    ] = False,
+) -> None:
+    """Feeder selection by stitched images: simulate, train, and compare with the published figures."""
+    from earthfault.studies.stitching.study import reproduce_stitching, score_shipped
+    from earthfault.training.extra import require_training_extra
+
+    if pretrained and (seed or search_dbn):
+        raise typer.BadParameter("--pretrained trains nothing, so it takes no --seed or --search-dbn.")
+    with showing_stages() as progress:
+        if pretrained:
+            results = score_shipped(out, progress=progress)
+        else:
+            require_training_extra(for_studies=True)
+            results = reproduce_stitching(out, seed=seed, search_dbn=search_dbn, progress=progress)
+    say_reproduced(results, out)
 
 
 def say_reproduced(results: Sequence["Result"], out: Path) -> None:

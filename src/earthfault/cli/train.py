@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earthfault.cli.options import Encoding, Rate
+from earthfault.cli.progress import showing_stages
 from earthfault.cli.terminal import say, say_table
 
 if TYPE_CHECKING:
@@ -22,6 +24,44 @@ Seed = Annotated[
 ]
 Iterations = Annotated[int, typer.Option("--iterations", min=1, help="Batches to train on.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model that is at --out already.")]
+
+
+@app.command("stitch-cnn")
+def stitch_cnn(
+    out: Out,
+    network: NetworkFile = None,
+    data: Data = None,
+    events: Annotated[int, typer.Option(min=1, max=10**6, help="Faults to simulate on --network.")] = 6000,
+    iterations: Iterations = 3000,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    encoding: Encoding = None,
+    rate: Rate = None,
+) -> None:
+    """Train the stitched-image feeder selector. Run the same command again to go on after an interruption."""
+    from earthfault.training.extra import require_training_extra
+
+    require_training_extra()
+    from earthfault.training.stitching import train_stitch_cnn
+
+    with showing_stages() as progress:
+        model = train_stitch_cnn(
+            out,
+            network=network,
+            data=data,
+            events=events,
+            iterations=iterations,
+            seed=seed,
+            overwrite=overwrite,
+            encoding=encoding,
+            rate_hz=rate,
+            progress=progress,
+        )
+    for reason, count in model.card.training["left_out"].items():
+        say(f"Left out, {reason}: {count}")
+    if len(model.card.classes) == len(model.card.preprocessing["feeders"]):
+        say("No fault was labelled `bus`, so this model will blame a feeder for every fault.")
+    say_trained(model)
 
 
 def say_trained(model: "Model") -> None:

@@ -3,10 +3,30 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from earthfault.core.errors import WriteError
-from earthfault.core.files import replacing
 from earthfault.methods.model import model_files
+
+
+def require_writable(file: Path) -> None:
+    """Make its folder, and raise if nothing can be written there."""
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=file.parent).close()
+    except OSError as error:
+        raise WriteError(
+            f"{file.parent}: cannot be written to as a folder ({error.strerror}). Choose another --out."
+        ) from error
+
+
+def command_line(method: str, **options: object) -> str:
+    """For a card: the command that makes the model again."""
+    words = ["earthfault", "train", method]
+    for name, value in options.items():
+        if value is not None:
+            words += [f"--{name}", f'"{value}"' if " " in str(value) else str(value)]
+    return " ".join([*words, "--out", "MODEL"])
 
 
 @dataclass(frozen=True)
@@ -20,9 +40,7 @@ class Destination:
         for file in model_files(out):
             if file.exists() and not overwrite:
                 raise WriteError(f"{file}: exists already. Choose another --out, or add --overwrite.")
-        with replacing(probe := destination._beside("probe")) as scratch:
-            scratch.touch()
-        probe.unlink()
+        require_writable(model_files(out)[0])
         return destination
 
     @property

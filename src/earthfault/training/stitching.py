@@ -1,0 +1,132 @@
+"""The offline stage of feeder selection by stitched images, for any substation."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earthfault.core.arrays import Floats, Ints
+from earthfault.core.errors import EarthfaultError
+from earthfault.methods.model import Card, Model
+from earthfault.methods.stitch_cnn import StitchCnn
+from earthfault.methods.stitch_inputs import PREPROCESSING, network_inputs
+from earthfault.simulation import load_scenario
+from earthfault.training import stitch_data
+from earthfault.training.destination import Destination, command_line
+from earthfault.training.examples import Arrays, Examples, Progress, cached, counted, held_out, quietly
+from earthfault.training.export import export
+from earthfault.training.loop import fit
+from earthfault.training.sources import Source, open_source
+from earthfault.training.stitch_data import Cut, with_flaws, without_margins
+from earthfault.training.stitch_network import StitchNetwork, paper_recipe
+
+_HELD_OUT = 0.15
+
+
+def train_stitch_cnn(
+    out: str | Path,
+    *,
+    network: str | Path | None = None,
+    data: str | Path | None = None,
+    events: int = 6000,
+    iterations: int = 3000,
+    seed: int = 0,
+    overwrite: bool = False,
+    encoding: str | None = None,
+    rate_hz: float | None = None,
+    progress: Progress = quietly,
+) -> Model:
+    """Train on `events` faults simulated on `network`, on the labelled records in `data`, or on both.
+
+    An interrupted call goes on where it stopped when it is made again.
+    """
+    if network is None and data is None:
+        raise EarthfaultError("There is nothing to train on. Give --network, --data or both.")
+    site = None if network is None else load_scenario(network)
+    feeders = stitch_data.recorded_feeders(site) if site else None
+    if feeders == []:
+        raise EarthfaultError(f"{network}: no feeder is recorded. List some under instruments.feeders.")
+    simulated = stitch_data.simulated_faults(site, events, seed) if site else None
+    recorded = None if data is None else open_source(data, encoding=encoding, rate_hz=rate_hz)
+    destination = Destination.claim(out, overwrite)
+
+    def gather() -> Arrays:
+        parts = [_from_records(recorded, feeders, data, progress)] if recorded else []
+        parts += [_from_simulation(simulated, feeders, network, progress)] if simulated and feeders else []
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return joined | {"feeders": parts[0]["feeders"]}
+
+    stored = cached(destination.examples, " ".join(s.key for s in (simulated, recorded) if s), gather)
+    names, faulty = stored["feeders"].tolist(), stored["faulty"]
+    if unseen := [name for number, name in enumerate(names) if number not in faulty]:
+        destination.tidy()
+        raise EarthfaultError(
+            f"{data or network}: there is no usable fault on {', '.join(unseen)}, so the model could never "
+            "choose it. Add such records, or simulate enough of them with --network and --events."
+        )
+    classes = [*names, "elsewhere"][: faulty.max() + 1]
+    is_held_out = held_out(faulty, _HELD_OUT, seed)
+    currents, truth = stored["currents"][is_held_out], faulty[is_held_out]
+    examples = Examples({"currents": stored["currents"]}, faulty)[~is_held_out]
+    fitted = fit(
+        partial(StitchNetwork, len(names), len(classes)),
+        examples,
+        replace(paper_recipe(seed), iterations=iterations, schedule="cosine"),
+        augment=flawed_images,
+        checkpoint=destination.checkpoint,
+        progress=progress,
+    )
+    tests = {"held_out": without_margins(currents)}
+    tests["held_out_with_flaws"] = with_flaws(currents, np.random.default_rng(seed))
+    options = {"network": network, "events": events if site else None, "data": data}
+    card = Card(
+        method=StitchCnn.name,
+        preprocessing={**PREPROCESSING, "feeders": names},
+        classes=classes,
+        command=command_line(StitchCnn.name, **options, iterations=iterations, seed=seed),
+        seed=seed,
+        training={"examples": len(examples), "left_out": dict(Counter(stored["left_out"].tolist()))},
+        scores={
+            name: _score(fitted.probabilities(network_inputs(x)), truth, len(names))
+            for name, x in tests.items()
+            if len(truth)
+        },
+    )
+    progress("Exporting", 0, 1)
+    inputs = network_inputs(without_margins(stored["currents"][:100]))
+    model = export(fitted, inputs, card, destination.out)
+    destination.tidy()
+    return model
+
+
+def flawed_images(batch: Examples, rng: np.random.Generator) -> Examples:
+    return Examples(network_inputs(with_flaws(batch.inputs["currents"], rng)), batch.targets)
+
+
+def _cuts(source: Source, stage: str, progress: Progress) -> list[Cut | str]:
+    return [stitch_data.cut_fault(example) for example in counted(source, stage, len(source), progress)]
+
+
+def _from_simulation(source: Source, feeders: list[str], origin: object, progress: Progress) -> Arrays:
+    cuts = [
+        "other feeders" if isinstance(cut, Cut) and len(cut.names) != len(feeders) else cut
+        for cut in _cuts(source, "Simulating", progress)
+    ]
+    return stitch_data.as_arrays(cuts, feeders, origin)
+
+
+def _from_records(source: Source, feeders: list[str] | None, origin: object, progress: Progress) -> Arrays:
+    cuts = _cuts(source, "Reading", progress)
+    usable = [cut for cut in cuts if isinstance(cut, Cut)]
+    names = feeders or (stitch_data.usual_feeders(usable) if usable else [])
+    ordered = [stitch_data.in_order(cut, names) if isinstance(cut, Cut) else cut for cut in cuts]
+    return stitch_data.as_arrays(ordered, names, origin)
+
+
+def _score(probabilities: Floats, truth: Ints, feeders: int) -> dict[str, Any]:
+    answers = probabilities.argmax(axis=1)
+    wrong_feeder = int(np.sum((answers != truth) & (answers < feeders)))
+    return {"right": int(np.sum(answers == truth)), "total": len(truth), "wrong_feeder": wrong_feeder}
