@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from earthfault.core.arrays import Bools, Floats
 from earthfault.core.bus import Bus
-from earthfault.transforms.phasors import carrier
+from earthfault.transforms.phasors import carrier, white_noise
 
 # Levels are RMS, per unit of the phase peak. Time goes in blocks of a quarter cycle.
 _U0_FLOOR = 0.0007
@@ -110,13 +110,14 @@ class EventFinder:
         u0 = self._samples[0, : self._position(2)].astype(float)
         first = u0[: round(self._period)]
         self._settled_u0 = float(2 * abs(first @ carrier(len(first), self._period)) / len(first))
-        unsteadiness = np.sqrt(np.mean(self._differences[0, : self._block] ** 2))
+        hiss = white_noise(u0) ** 2
+        unsteadiness = np.sqrt(max(0, np.mean(self._differences[0, : self._block] ** 2) - 6 * hiss))
         lead = u0[: self._block]
         noise = np.mean((lead - np.median(first[:3])) ** 2) + _U0_FLOOR**2
         if unsteadiness**2 > _JUMP * noise and noise < 0.01**2:
             onset = _change_point((u0 - lead.mean()) ** 2 / noise)
             self._open = _Open(onset, onset >= self._block, last_active=1, last_u0_trigger=1)
-        elif self._settled_u0 > _RAISED_U0 or unsteadiness > _SIGNIFICANT_U0:
+        elif self._settled_u0 > _RAISED_U0 + np.sqrt(hiss) or unsteadiness > _SIGNIFICANT_U0:
             self._open = _Open(0, has_onset=False, last_active=1)
 
     def _measure(self, now: Floats, change: Floats) -> tuple[Bools, Floats, Floats, Floats]:

@@ -49,8 +49,8 @@ _NEUTRAL = re.compile(
     r"|neutral (resistor|reactor)|star ?point)(?![a-z])|消弧|接地变|中性点|阻尼|дгр|дгк|реактор|резистор"
 )
 _SUPPLY = re.compile(
-    r"(?<![a-zа-я])(incomer|incoming|infeed|coupler|bus ?tie|einspeisung|ввод|вв|св)(?![a-zа-я])"
-    r"|主变|进线|母联|分段"
+    r"(?<![a-zа-я])(incomer|incoming|infeed|coupler|bus ?tie|einspeisung|ввод|св)(?![a-zа-я])"
+    r"|(?<=\d)вв(?![a-zа-я])|主变|进线|母联|分段"
 )
 _VOLTAGE_WORD = re.compile(r"voltages?|volts?(?![a-z])|spannung|tension|tensão|电压|напряжение", re.I)
 _CURRENT_WORD = re.compile(r"currents?|amps?(?![a-z])|strom|courant|corriente|电流|ток(?![а-я])", re.I)

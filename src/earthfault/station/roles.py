@@ -29,8 +29,8 @@ def find_layout(recording: Recording, phasors: Complexes | None) -> tuple[Layout
         for group, name in zip(currents, _names(currents, "bay"), strict=True)
     ]
     is_supply = [read_channel(recording.channels[group.first]).is_supply for group in currents]
-    # An incomer's own relay still gives a direction, so it is set aside only beside real feeders.
-    if any(bay.has_residual and not supply for bay, supply in zip(bays, is_supply, strict=True)):
+    # Where three or more are all named so, the word means something else at this station.
+    if len(bays) < 3 or not all(is_supply):
         bays = [replace(bay, is_feeder=not supply) for bay, supply in zip(bays, is_supply, strict=True)]
     if not sections:
         return Layout(loose_bays=tuple(bays)), findings + more

@@ -271,7 +271,7 @@ def _guessed_base(channel: Channel, u0: Floats, noise: float) -> float:
     peak = float(np.abs(u0).max())
     guess = 5000 * noise
     if _is_primary(channel, u0, noise):
-        guess = float(np.clip(guess, 6 * PEAK_PER_KV, 35 * PEAK_PER_KV))
+        guess = float(np.clip(guess, 6 * PEAK_PER_KV, 15 * PEAK_PER_KV))
     elif read_channel(channel).has_unit:
         guess = min(guess, 150.0)
     return max(guess, peak / 1.2)

@@ -73,6 +73,11 @@ def median(x: Floats) -> float:
     return float(ordered[len(x) // 2] + ordered[(len(x) - 1) // 2]) / 2
 
 
+def white_noise(x: Floats) -> float:
+    """The RMS of the noise on one signal, from a difference of high enough order to drop the wave."""
+    return median(np.abs(np.diff(x, 4))) / (0.6745 * np.sqrt(70)) if len(x) > 4 else 0.0
+
+
 def extend_wave(x: Floats, known: int, period: float, harmonics: int = 7) -> Floats:
     """The steady wave (offset and harmonics) of the first `known` samples, carried through all of `x`."""
     orders = min(harmonics, int(period / 2 - 1))

@@ -21,7 +21,13 @@ class Case:
         source = None
         if self.placement and self.source is not None:
             source = self.placement.signs[self.source] * self.signals.currents[self.source]
-        return fit_drive(self.signals, 4, source)
+        return fit_drive(self.signals, self.signals.span(4), source)
+
+    @property
+    def is_open_in_air(self) -> bool:
+        """The phase currents show an open conductor, and no resistance to earth explains u0."""
+        is_open = self.signals.supply.open_conductor() is not None
+        return is_open and not (self.drive is not None and self.drive.misfit < 0.3)
 
     @cached_property
     def source(self) -> int | None:

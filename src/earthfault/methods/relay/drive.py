@@ -17,21 +17,25 @@ from earthfault.transforms.fitting import nonnegative_fit
 
 _NETWORK_TERMS = np.array([[1, 0, 0], [0, 1, 0], [1, 0, 2.0]])
 """A capacitor, a resistor, and a capacitor with a coil that overcompensates it twice."""
+_RARITY = np.repeat([0, 0.15, np.inf], 3)
+"""A fault beyond a break has to fit clearly better than a plain one; the last three rows are no fault."""
 
 
 @dataclass(frozen=True, eq=False)
 class Drive:
+    """Arrays have an entry for each row of `Signals.causes`."""
+
     misfits: Floats
-    """For each row of `Signals.fault_voltages`, the share (RMS) that the best network leaves unexplained."""
+    """The share of the cause (RMS) that the best network leaves unexplained."""
     networks: Floats
-    """For each row, that network's ωC, G and 1/ωL, each times R."""
+    """That network's ωC, G and 1/ωL, each times R."""
     feeder_misfits: Floats
-    """For each row, the share of the source feeder's current that it leaves unexplained; else zeros."""
+    """The share of the source feeder's current that the cause leaves unexplained; zeros without one."""
 
     @property
     def row(self) -> int:
-        """The best fit. A fault beyond a break is rare, so it has to fit clearly better."""
-        return int((self.misfits + self.feeder_misfits + np.repeat([0, 0.15], 3)).argmin())
+        """The earth fault that fits best."""
+        return int((self.misfits + self.feeder_misfits + _RARITY).argmin())
 
     @property
     def phase(self) -> int:
@@ -45,22 +49,31 @@ class Drive:
     def misfit(self) -> float:
         return float(self.misfits[self.row])
 
+    @property
+    def open_phase(self) -> int | None:
+        """The phase whose lost capacitance explains u0 clearly better than any fault does."""
+        best = self.misfits[6:].min()
+        return int(self.misfits[6:].argmin()) if best < 0.25 and best < 0.55 * self.misfit else None
 
-def fit_drive(signals: Signals, cycles: float, source: Floats | None) -> Drive | None:
+
+def fit_drive(signals: Signals, span: slice, source: Floats | None = None) -> Drive | None:
     """`source` is the band current of the feeder that the change comes from, if that is known."""
-    if signals.fault_voltages is None:
+    if signals.causes is None:
         return None
-    span = signals.span(cycles)
-    terms, voltages = _NETWORK_TERMS @ signals.u0_terms[:, span], signals.fault_voltages[:, span]
-    shares, explained = nonnegative_fit(terms @ terms.T, -voltages @ terms.T)
-    energy = (voltages**2).sum(axis=1) + 1e-30
-    feeder_misfits: Floats = np.zeros(len(voltages))
-    if source is not None:
-        pairs = np.stack([voltages, np.broadcast_to(terms[0], voltages.shape)], axis=1)
-        _, own = nonnegative_fit(pairs @ pairs.swapaxes(1, 2), (pairs @ source[span])[:, None])
-        feeder_misfits = _misfit(own[:, 0], source[span] @ source[span] + 1e-30)
-    return Drive(_misfit(explained, energy), shares @ _NETWORK_TERMS, feeder_misfits)
+    terms, causes = _NETWORK_TERMS @ signals.u0_terms[:, span], signals.causes[:, span]
+    shares, explained = nonnegative_fit(terms @ terms.T, -causes @ terms.T)
+    own = np.zeros(len(causes)) if source is None else feeder_misfits(signals, span, source[None])[:, 0]
+    return Drive(_misfit(explained, causes), shares @ _NETWORK_TERMS, own)
 
 
-def _misfit(explained: Floats, energy: Floats) -> Floats:
-    return np.sqrt(np.maximum(1 - explained / energy, 0))
+def feeder_misfits(signals: Signals, span: slice, currents: Floats) -> Floats:
+    """For each cause and current, what `i = cause / R + C du0/dt` leaves unexplained."""
+    assert signals.causes is not None
+    causes = signals.causes[:, span]
+    pairs = np.stack([causes, np.broadcast_to(signals.u0_terms[0, span], causes.shape)], axis=1)
+    _, explained = nonnegative_fit(pairs @ pairs.swapaxes(1, 2), currents[:, span] @ pairs.swapaxes(1, 2))
+    return _misfit(explained, currents[:, span])
+
+
+def _misfit(explained: Floats, targets: Floats) -> Floats:
+    return np.sqrt(np.maximum(1 - explained / ((targets**2).sum(axis=1) + 1e-30), 0))

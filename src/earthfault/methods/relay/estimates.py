@@ -59,12 +59,12 @@ def _is_all_pulses(case: Case) -> bool:
 def _is_held(case: Case, phase: int | None) -> bool:
     """The phase is still at earth, or one resistance explains the whole window."""
     signals = case.signals
-    if phase is None or signals.fault_voltages is None or signals.supply.emfs is None or case.drive is None:
+    if phase is None or signals.causes is None or signals.supply.emfs is None or case.drive is None:
         return False
     if abs(signals.supply.emfs[phase, -1] + signals.supply.u0[-1]) < 0.05:
         return True
     tail = slice(-round(2 * signals.window.period / signals.band.step), None)
-    voltage = signals.fault_voltages[case.drive.row, tail]
+    voltage = signals.causes[case.drive.row, tail]
     explained = -case.drive.networks[case.drive.row] @ signals.u0_terms[:, tail]
     return case.drive.misfit < 0.35 and bool(
         np.linalg.norm(voltage - explained) < 0.5 * np.linalg.norm(voltage)
@@ -80,14 +80,14 @@ def resistance_and_current(
     other feeders' mean.
     """
     signals, window, placement = case.signals, case.signals.window, case.placement
-    if signals.fault_voltages is None or placement is None or window.bus.feeders[feeder].is_clipped:
+    if signals.causes is None or placement is None or window.bus.feeders[feeder].is_clipped:
         return None
     cycles = window.cycles if end is None else (end - window.onset) / window.period
     if cycles < 1.5:
         return None
     span = signals.span(min(cycles, 8))
     current = placement.signs[feeder] * signals.currents[feeder, span]
-    terms = np.array([signals.fault_voltages[phase, span], signals.u0_terms[0, span]])
+    terms = np.array([signals.causes[phase, span], signals.u0_terms[0, span]])
     others = np.delete(placement.fit.capacitance.max(axis=0), feeder)
     usual = float(others.mean()) if len(others) else 0.0
     gram, cross = terms @ terms.T, terms @ current

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from earthfault.core.arrays import Bools, Complexes, Floats, Ints
-from earthfault.core.bus import PHASES
+from earthfault.core.arrays import Bools, Complexes, Ints
 from earthfault.events.window import Window
 from earthfault.methods.relay.case import Case
-from earthfault.methods.relay.nature import RAISED, SHIFT, STRIKE, SUSPECT, WEAKEST, Nature, earth_fault
+from earthfault.methods.relay.nature import RAISED, SHIFT, STRIKE, SUSPECT, Nature, earth_fault
 from earthfault.methods.relay.signals import Signals
 from earthfault.transforms.phasors import median, moving_mean
 
@@ -16,8 +15,6 @@ def large_shift(case: Case) -> Nature | None:
     intact = _lines_intact(signals)
     shift = np.abs(signals.u0_phasors)[intact].max(initial=0)
     if shift < SHIFT or not intact[:2].any():
-        return None
-    if _is_open_in_air(case):
         return None
     lines = "" if signals.window.emfs is None else " while the line voltages hold"
     return earth_fault(
@@ -32,12 +29,6 @@ def _lines_intact(signals: Signals) -> Bools:
     # Unequal sensors leak u0 into the line voltages; and two phases to earth never lift u0 past 0.6.
     share = np.where((shift > 0.65) | (not signals.window.bus.is_calibrated), 0.55, 0.15)
     return (supply.unbalance < np.maximum(0.04, share * shift)) & (supply.level[1:] > 0.8)
-
-
-def _is_open_in_air(case: Case) -> bool:
-    """A conductor that is open and touches nothing shifts u0 too, but by no resistance to earth."""
-    is_resistive = case.drive is not None and case.drive.misfit < 0.3
-    return case.signals.supply.open_conductor() is not None and not is_resistive
 
 
 def restrikes(case: Case) -> Nature | None:
@@ -62,52 +53,6 @@ def _current_spikes(window: Window) -> Ints:
     """Strikes too small to stand out of a swinging u0 still show in the residual currents."""
     roughness = np.abs(np.diff(window.residual_changes, 2)).max(axis=0, initial=0)
     return np.flatnonzero(roughness > max(0.3 * roughness.max(), 15 * median(roughness)))
-
-
-def lasting_drive(case: Case) -> Nature | None:
-    """A weak fault starts gently and keeps driving u0. Switching starts with a burst that then dies away."""
-    signals, window = case.signals, case.signals.window
-    shifts = np.abs(signals.u0_phasors)
-    if len(shifts) < 2:
-        return None
-    shift = float(np.sort(shifts[1:])[-2:][0])
-    standing = abs(signals.supply.u0[0])
-    # Through the network's own unbalance, any change in the line voltages moves u0 a little.
-    sag = np.abs(signals.supply.level - signals.supply.level[0]).max()
-    explained = 2 * standing * signals.supply.swing + 0.4 * median(signals.supply.unbalance) + 0.02 * sag
-    noise = window.u0_change[: window.onset].std() * 6 / np.sqrt(window.period)
-    if shift < max(WEAKEST, explained, noise) or signals.supply.level.min() < 0.8 or _is_open_in_air(case):
-        return None
-    odds = np.interp(_burst(window, window.u0_change), [0.6, 0.9, 1.1, 1.4], [3, 1.5, -1, -4])
-    odds += np.interp(shifts[1:6][-1] / shifts[:6].max(), [0.5, 0.8, 0.95], [-2, -1, 0.5])
-    odds += np.interp(shift, [WEAKEST, 0.004], [-4, 0])
-    if case.drive:
-        odds += np.interp(case.drive.misfit, [0.05, 0.12, 0.3, 0.5], [5, 1.5, 0, -2])
-    if case.source is not None:
-        odds += np.interp(_burst(window, window.residual_changes[case.source]), [1.6, 2.5, 6], [2, 0, -6])
-    else:
-        # Tuning the coil looks just like a weak fault on the bus, but only scales the standing U0.
-        odds += np.interp(np.log10(shift), [-2.3, -1.7, -1], [-8, -2.5, 1])
-        odds += np.interp(shift / (standing + 1e-9), [1, 4], [-3.5, 0])
-    probability = float(np.clip(1 / (1 + np.exp(-odds)), 0.01, 0.99))
-    what = f"U0 changes by {shift:.1%} of the phase voltage, with a gentle start, and stays"
-    if probability > 0.6:
-        fits = case.drive and case.drive.misfit < 0.35
-        how = (
-            f", as a resistance from phase {PHASES[case.drive.phase]} to earth would make it"
-            if fits and case.drive
-            else ""
-        )
-        return earth_fault(probability, f"{what}{how}.")
-    if probability > 0.4:
-        return Nature("undetermined", "weak_change", 0.5, f"{what}: a weak fault or a new unbalance.")
-    return None
-
-
-def _burst(window: Window, change: Floats) -> float:
-    """The peak of a change's first cycle over that of the later ones."""
-    size = np.abs(change[window.onset :])
-    return float(size[: round(0.8 * window.period)].max() / (size[round(window.period) :].max() + 1e-30))
 
 
 def lone_strike(case: Case) -> Nature | None:

@@ -7,6 +7,7 @@ import numpy as np
 from earthfault.core.arrays import Floats
 from earthfault.core.diagnosis import Evidence
 from earthfault.methods.relay.circuit import CircuitFit, fit_circuits
+from earthfault.methods.relay.drive import feeder_misfits, fit_drive
 from earthfault.methods.relay.principles import PRINCIPLES
 from earthfault.methods.relay.signals import Signals
 
@@ -58,7 +59,7 @@ def locate(signals: Signals) -> Placement:
     if (is_known.any() and bus.is_sign_known) or count == 1:
         all_reversed = _IMPOSSIBLE
     healthy = np.minimum(fit.healthy, fit.passive + _OWN_EARTHING) + vote / 2 + wiring
-    faulty = fit.faulty - vote / 2 - _sum_rule_odds(signals, fit) + wiring
+    faulty = fit.faulty + _unexplained_cost(signals) - vote / 2 - _sum_rule_odds(signals, fit) + wiring
     as_healthy, as_faulty = _either(healthy, axis=1), _either(faulty, axis=1)
     all_healthy = as_healthy.sum(axis=1, keepdims=True) + np.array([[0], [all_reversed]])
     elsewhere = max(0.12, 0.5 / count)
@@ -84,6 +85,20 @@ def locate(signals: Signals) -> Placement:
 
 def _either(costs: Floats, axis: int) -> Floats:
     return -np.logaddexp.reduce(-costs, axis=axis)
+
+
+def _unexplained_cost(signals: Signals) -> Floats | float:
+    """Where one resistance explains u0, the faulty feeder has to carry that resistance's current.
+
+    A healthy feeder with a reversed CT does not, unless the neutral is isolated.
+    """
+    span = signals.span(4)
+    drive = fit_drive(signals, span) if signals.window.event.has_onset else None
+    if drive is None or drive.misfit > 0.3:
+        return 0.0
+    misfits = feeder_misfits(signals, span, np.vstack([signals.currents, -signals.currents]))
+    misfit = misfits[:6][drive.misfits[:6] < drive.misfit + 0.1].min(axis=0).reshape(2, -1)
+    return np.interp(misfit, [0.45, 0.7], [0, 7])
 
 
 def _sum_rule_odds(signals: Signals, fit: CircuitFit) -> Floats:

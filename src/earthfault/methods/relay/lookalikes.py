@@ -3,6 +3,7 @@
 import numpy as np
 
 from earthfault.core.bus import PHASES
+from earthfault.events.window import Window
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.nature import SHIFT, STRIKE, SUSPECT, WEAKEST, Nature, earth_fault
 from earthfault.methods.relay.signals import Signals
@@ -39,32 +40,75 @@ def one_phase_lost(case: Case) -> Nature | None:
 
 
 def ferroresonance(case: Case) -> Nature | None:
-    """A lasting swing of u0 below the fundamental or at a harmonic, which no feeder drives."""
+    """A lasting swing of u0 that the VTs' saturation drives: no feeder is its source, no phase its sink."""
     signals, window = case.signals, case.signals.window
-    if signals.peak < SUSPECT or window.cycles < 5:
+    if signals.peak < SUSPECT or window.cycles < 4:
         return None
-    length = round((6 if window.cycles > 7.5 else 4) * window.period)
+    length = round((6 if window.cycles > 7.5 else 3) * window.period)
     tail = window.u0[-length:] - window.u0[-length:].mean()
-    is_lasting = tail[length // 2 :].std() > max(0.8 * tail[: length // 2].std(), 0.08)
-    fundamental = 2 * abs(tail @ carrier(length, window.period)) ** 2 / length
-    ratios = np.array([1 / 3, 1 / 2, 2, 3])
-    angles = np.outer(ratios, 2 * np.pi / window.period * np.arange(length))
-    tones = 2 * np.abs(np.exp(1j * angles) @ tail) ** 2 / length
-    is_off_tone = fundamental < 0.3 * tail @ tail and tones.max() > 0.4 * tail @ tail
-    if not (is_lasting and is_off_tone) or case.source is not None or _strikes_earth_a_phase(signals):
+    if tail[length // 2 :].std() < max(0.7 * tail[: length // 2].std(), 0.1):
         return None
-    hertz = ratios[tones.argmax()] * window.bus.nominal_frequency_hz
+    ratio = np.abs(np.fft.rfft(tail, 4 * length)).argmax() * window.period / (4 * length)
+    fundamental = 2 * abs(tail @ carrier(length, window.period)) / length
+    share = fundamental**2 / 2 / tail.var()
+    is_off_tone = share < 0.3 and not 0.62 < ratio < 1.8
+    # At the fundamental it shows by a flat-topped u0 that is too large for a fault, with no phase at earth.
+    is_too_large = fundamental > 1.05 and 0.6 < share < 0.99 and window.phases is not None
+    if not (is_off_tone or is_too_large) or _discharges_a_phase(window, length) or case.source is not None:
+        return None
+    if not is_off_tone:
+        reason = f"U0 stands at {fundamental:.0%}, more than a fault makes, and no feeder drives it."
+        return Nature("undetermined", "ferroresonance", 0.5, f"{reason} It may be ferroresonance.")
+    hertz = ratio * window.bus.frequency_hz
     return Nature(
-        "disturbance", "ferroresonance", 0.85, f"U0 swings at about {hertz:.0f} Hz, and no feeder drives it."
+        "disturbance", "ferroresonance", 0.85, f"U0 swings at {hertz:.0f} Hz, and no feeder drives it."
     )
 
 
-def _strikes_earth_a_phase(signals: Signals) -> bool:
-    phases, strikes = signals.window.phases, signals.strikes
-    if phases is None or len(strikes) < 2 or len(strikes) > 2.5 * signals.window.cycles:
+def _discharges_a_phase(window: Window, length: int) -> bool:
+    """A fault moves u0 only so as to bring its phase to earth. A saturated VT carries it on past zero."""
+    if window.phases is None:
         return False
-    after = np.abs(phases[:, np.minimum(strikes.at + strikes.reach, phases.shape[1] - 1)])
-    return bool(np.abs(strikes.steps).mean() > 0.6 and after.mean(axis=1).min() < 0.3)
+    reach = max(1, round(window.period / 24))
+    phases = moving_mean(window.phases[:, -length:], reach).real
+    steps = np.diff(phases.mean(axis=0))
+    power = -steps * np.abs(steps) * (phases[:, 1:] + phases[:, :-1])
+    is_at_earth = np.abs(phases).mean(axis=1).min() < 0.1
+    return bool(is_at_earth or (power.sum(axis=1) > 0.6 * np.abs(power).sum(axis=1)).any())
+
+
+def two_phases_to_earth(case: Case) -> Nature | None:
+    """They hold u0 at half the third phase's voltage. Far away, the line voltages hardly show them."""
+    supply = case.signals.supply
+    if supply.emfs is None or len(supply.u0) < 3 or not case.signals.window.event.has_onset:
+        return None
+    ratios = supply.u0[2:4] / (supply.emfs[:, 2:4] + 1e-30)
+    is_held = (np.abs(ratios - 0.47) < 0.1).all(axis=1).any()
+    if not is_held or supply.unbalance[1:3].min() < 0.01 or supply.open_conductor():
+        return None
+    if case.drive and case.drive.misfits[:3].min() < 0.12:
+        return None
+    return Nature(
+        "other_fault", "multi_phase", 0.85, "U0 is half of one phase's voltage: the other two are at earth."
+    )
+
+
+def open_in_air(case: Case) -> Nature | None:
+    """A conductor that is open and touches nothing shifts u0 too, but by no resistance to earth."""
+    signals = case.signals
+    shifts = np.abs(signals.u0_phasors)
+    if not signals.window.event.has_onset or len(shifts) < 2 or shifts[1] < 0.003 or case.drive is None:
+        return None
+    # A solid fault fits too, as a very small inductance, but it shifts u0 at once.
+    phase = case.drive.open_phase
+    if phase is None or shifts[0] > SHIFT:
+        return None
+    what = f"U0 changes by {shifts.max():.1%}, as when phase {PHASES[phase]} loses capacitance to earth"
+    if signals.supply.open_conductor() or (
+        shifts.max() > 0.02 and shifts.max() > 3 * abs(signals.supply.u0[0])
+    ):
+        return Nature("other_fault", "open_conductor", 0.75, f"{what}: a conductor or a pole is open.")
+    return Nature("disturbance", "unbalance_change", 0.75, f"{what}.")
 
 
 def energising(case: Case) -> Nature | None:
@@ -124,14 +168,14 @@ def not_earth_fault(signals: Signals) -> Nature:
             "other_fault", "multi_phase", 0.75, "A large current flows in two phases or more, and stops."
         )
     u0_noise = np.abs(window.u0_change[: window.onset]).max(initial=0)
-    if not window.event.has_onset or (signals.peak < WEAKEST + 2 * u0_noise and supply.is_unmoved):
+    if not window.event.has_onset or (signals.peak < 2 * WEAKEST + 2 * u0_noise and supply.is_unmoved):
         return Nature("no_event", None, 0.9, "Nothing changes beyond the noise.")
     if level.min() < 0.93 * level[0]:
         what = f"All three voltages dip to {level.min():.0%}, as when a motor starts or a fault is far away."
         return Nature("disturbance", "voltage_dip", 0.9, what)
     shifts = np.abs(signals.u0_phasors)
     probability = float(np.interp(signals.peak, [0.05, 0.4], [0.98, 0.65]))
-    if shifts[-1] > 0.7 * signals.peak and shifts[-1] > WEAKEST:
+    if shifts[-1] > 0.7 * signals.peak and shifts[-1] > 2 * WEAKEST:
         what = f"U0 changes by {shifts[-1]:.1%} and stays, but not as a resistance to earth would make it."
         return Nature("disturbance", "unbalance_change", min(probability, 0.9), what)
     return Nature(

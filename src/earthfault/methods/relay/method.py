@@ -8,7 +8,7 @@ from earthfault.core.bus import PHASES
 from earthfault.core.diagnosis import EventDiagnosis
 from earthfault.core.finding import Finding
 from earthfault.events.window import Window
-from earthfault.methods.relay import fault_signs, lookalikes
+from earthfault.methods.relay import fault_signs, lookalikes, weak_faults
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.estimates import conduction_end, count_strikes, resistance_and_current
 from earthfault.methods.relay.locate import Placement
@@ -61,9 +61,12 @@ def _nature(case: Case) -> Nature:
     tests = [lookalikes.one_phase_lost, lookalikes.ferroresonance, lookalikes.energising, lookalikes.transfer]
     if case.signals.window.event.has_onset:
         tests += [
+            lookalikes.two_phases_to_earth,
+            lookalikes.open_in_air,
             fault_signs.large_shift,
             fault_signs.restrikes,
-            fault_signs.lasting_drive,
+            weak_faults.lasting_drive,
+            weak_faults.brief_drive,
             fault_signs.lone_strike,
         ]
     else:
@@ -77,7 +80,8 @@ def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
     placement, feeders = case.placement, case.signals.window.bus.feeders
     if placement is None:
         return replace(
-            answer, reason=f"{answer.reason} No residual current was recorded, so no feeder can be named."
+            answer,
+            reason=f"{answer.reason} No feeder's residual current was recorded, so no feeder can be named.",
         )
     probability = float(placement.probabilities.max())
     answer = replace(answer, evidence=placement.evidence)

@@ -12,7 +12,7 @@ RAISED = 0.28
 """A steady u0 above this is a fault, even with no onset to go by."""
 SUSPECT = 0.2
 """A healthy network with its coil at resonance can stand nearly this high."""
-WEAKEST = 0.0015
+WEAKEST = 0.0008
 """The smallest lasting change that is examined."""
 
 

@@ -10,7 +10,7 @@ from earthfault.events.window import Window
 from earthfault.methods.relay.strikes import Strikes, find_strikes
 from earthfault.methods.relay.supply import Supply
 from earthfault.transforms.band import Band
-from earthfault.transforms.phasors import cycle_phasors
+from earthfault.transforms.phasors import cycle_phasors, white_noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Signals:
 
     @cached_property
     def strikes(self) -> Strikes:
-        return find_strikes(self.window.u0_change, self.window.period)
+        return find_strikes(self.window.u0_change, self.window.period, self.u0_noise)
 
     @cached_property
     def supply(self) -> Supply:
@@ -32,7 +32,12 @@ class Signals:
 
     @cached_property
     def peak(self) -> float:
-        return float(np.abs(self.window.u0_change).max())
+        """The largest change in u0, less what noise adds to it."""
+        return max(0.0, float(np.abs(self.window.u0_change).max()) - 3 * self.u0_noise)
+
+    @cached_property
+    def u0_noise(self) -> float:
+        return white_noise(self.window.u0_change)
 
     @property
     def has_transient(self) -> bool:
@@ -66,16 +71,18 @@ class Signals:
         return self.band.signal(self.band.spectrum(self.window.residual_changes))
 
     @cached_property
-    def fault_voltages(self) -> Floats | None:
-        """Each phase's voltage from the onset on, in the band: the current of a unit resistance to earth.
+    def causes(self) -> Floats | None:
+        """The currents to earth that could drive u0 from the onset on, in the band, for phases A, B and C.
 
-        Three more rows hold what the load feeds back to each phase beyond a break: u0 - e / 2.
+        Rows 0-2: through a resistance. Rows 3-5: through a resistance beyond a break, which the load
+        feeds with u0 - e / 2. Rows 6-8: the charging current that is lost with an open conductor.
         """
-        if self.window.phases is None:
+        window, band = self.window, self.band
+        if window.phases is None:
             return None
-        is_after = np.arange(len(self.window.u0)) >= self.window.onset
-        phases = self.band.signal(self.band.spectrum(self.window.phases * is_after))
-        return np.vstack([phases, 1.5 * phases.mean(axis=0) - phases / 2])
+        phases = band.spectrum(window.phases * (np.arange(len(window.u0)) >= window.onset))
+        u0 = phases.mean(axis=0)
+        return band.signal(np.vstack([phases, 1.5 * u0 - phases / 2, (u0 - phases) * band.s]))
 
     def span(self, cycles: float, start: int | None = None) -> slice:
         """The band's samples for so many cycles from the onset, or from `start`."""

@@ -22,12 +22,13 @@ class Strikes:
         return len(self.at)
 
 
-def find_strikes(u0: Floats, period: float) -> Strikes:
+def find_strikes(u0: Floats, period: float, noise: float) -> Strikes:
     """Steps in `u0` (per unit) that stand out of the wave, at least a third of a cycle apart."""
     reach = max(1, round(period / 16))
     jumps = _jumps(u0, period, reach)
     size = np.abs(jumps)
     least = max(_SMALLEST_STEP, 0.15 * size.max(initial=0), 2.5 * median(size) if len(size) else 0)
+    least = max(least, 12 * noise / np.sqrt(reach))
     found: list[int] = []
     while len(size) and size[peak := int(size.argmax())] > least:
         found.append(peak)
@@ -37,11 +38,16 @@ def find_strikes(u0: Floats, period: float) -> Strikes:
 
 
 def _jumps(u0: Floats, period: float, reach: int) -> Floats:
-    """A short difference less a long one, weighted so that the fundamental cancels and a step remains."""
+    """A short difference less a long one, weighted so that the swing of u0 cancels and a step remains."""
     smooth = moving_mean(u0, reach).real
     if len(smooth) <= 6 * reach:
         return np.zeros(0)
-    angle = 2 * np.pi * reach / period
-    weight = np.sin(angle) / np.sin(3 * angle)
     short = smooth[4 * reach : -2 * reach] - smooth[2 * reach : -4 * reach]
-    return (short - weight * (smooth[6 * reach :] - smooth[: -6 * reach])) / (1 - weight)
+    long = smooth[6 * reach :] - smooth[: -6 * reach]
+    # A detuned coil rings at up to 1.6 times the fundamental, so the weight follows the signal.
+    angles = 2 * np.pi * reach / period * np.array([1, 1.6])
+    is_large = np.abs(long) > 0.2 * np.abs(long).max()
+    usual = median(short[is_large] / long[is_large]) if is_large.any() else 0
+    lowest, highest = np.sin(angles) / np.sin(3 * angles)
+    weight = min(max(usual, lowest), highest, 0.65)
+    return (short - weight * long) / (1 - weight)
