@@ -17,6 +17,9 @@ from earthfault.core.errors import EarthfaultError
 from earthfault.transforms.band import _fast_size
 from earthfault.transforms.batches import as_signals, pieces
 
+BAND = (2.5, 60.0)
+"""What an image shows unless told otherwise, in multiples of the fundamental: 125 to 3000 Hz at 50 Hz."""
+
 _TAIL = 1e-3
 """Signals are padded until the wavelet's envelope has fallen this far."""
 _BLOCK = 32
@@ -161,7 +164,7 @@ def time_frequency_image(
     x: ArrayLike,
     period: float,
     size: int = 64,
-    band: tuple[float, float] = (2.5, 60.0),
+    band: tuple[float, float] = BAND,
     wavelet: Fbsp = DEFAULT_WAVELET,
 ) -> Floats:
     """The mean magnitude of `cwt` in each of `size` by `size` cells, as float32 (..., size, size).

@@ -1,0 +1,1 @@
+"""High-impedance fault detection from a time-frequency image and a dot pattern."""

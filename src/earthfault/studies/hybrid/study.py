@@ -1,0 +1,59 @@
+"""`earthfault reproduce hybrid`."""
+
+from pathlib import Path
+
+from earthfault.core.errors import EarthfaultError
+from earthfault.methods.hybrid.method import HybridCnn
+from earthfault.studies.hybrid.bench import Bench, Entry, Exported
+from earthfault.studies.hybrid.report import write_page
+from earthfault.studies.hybrid.trials import SIMULATED, add_variants, read_field, score, score_everywhere
+from earthfault.studies.results import PROPOSED, Result, write_results
+from earthfault.training.examples import Progress, quietly
+from earthfault.training.hybrid.settings import STUDY_SETTINGS, Settings
+
+_TRAINED_ON = ("train-split", "validation", "site-changed", "site-fixed")
+
+
+def reproduce_hybrid(
+    out: str | Path,
+    settings: Settings = STUDY_SETTINGS,
+    *,
+    pretrained: bool = False,
+    field: str | Path | None = None,
+    share: float = 1.0,
+    workers: int | None = 1,
+    progress: Progress = quietly,
+) -> list[Result]:
+    """Write index.html and results.json under `out`. A second call goes on from what the first left there.
+
+    `pretrained` scores only the shipped model, and needs no torch. `field` is a folder of labelled
+    recordings. `share` keeps that part of each simulated set, for a trial. `workers` processes simulate.
+    """
+    if not 0.04 <= share <= 1:
+        raise EarthfaultError(f"A share of {share:g} of the events cannot be scored. Give 0.04 to 1.")
+    folder, method = Path(out), HybridCnn()
+    bench = Bench(folder / "work", share, progress)
+    if field is not None:
+        bench.sets["field"] = read_field(field, progress)
+    bench.simulate([*(() if pretrained else _TRAINED_ON), *SIMULATED], workers)
+    add_variants(bench)
+    shipped = Entry(
+        PROPOSED if pretrained else "shipped", method.model.card.sha256, lambda: Exported(method, bench)
+    )
+    progress("Scoring the shipped model", 0, 1)
+    score_everywhere(bench, shipped)
+    if field is not None:
+        score(bench, shipped, "field")
+    experiments = None
+    if not pretrained:
+        from earthfault.studies.hybrid.experiments import Experiments
+
+        experiments = Experiments(bench, settings)
+        experiments.run()
+        score(bench, shipped, "test2-simulated", "test3-simulated")
+        if field is not None:
+            experiments.field(shipped, method)
+    write_results(bench.results, folder)
+    progress("Drawing the page", 0, 1)
+    write_page(folder, bench, method, experiments)
+    return bench.results

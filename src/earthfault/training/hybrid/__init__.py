@@ -1,0 +1,1 @@
+"""The hybrid CNN in torch: its networks, its training data and recipe, and Grad-CAM."""

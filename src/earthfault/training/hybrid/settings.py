@@ -1,0 +1,28 @@
+"""The sizes that decide how long the hybrid network trains."""
+
+from dataclasses import dataclass
+
+from earthfault.core.errors import EarthfaultError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    size: int
+    """The side of each image, in pixels. VGG16's own is 224."""
+    width: float
+    """The share of VGG16's channels."""
+    epochs: int
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 32 <= self.size <= 512:
+            raise EarthfaultError(f"Images of {self.size} pixels do not suit VGG16. Give 32 to 512.")
+        if not 0 < self.width <= 1:
+            raise EarthfaultError(f"A width of {self.width:g} is no share of VGG16's. Give above 0, up to 1.")
+        if self.epochs < 1:
+            raise EarthfaultError(f"Training needs 1 epoch or more, not {self.epochs}.")
+
+
+SHIPPED_SETTINGS = Settings(size=64, width=0.25, epochs=8)
+SHIPPED_RECORDS = 14_000
+STUDY_SETTINGS = Settings(size=64, width=0.125, epochs=8)

@@ -1,0 +1,59 @@
+"""The simulated recordings that a hybrid model learns from, unless it is given real ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from earthfault import simulation as sim
+from earthfault.training.hybrid.cases import DISTURBANCES, FAULT, LASTING, Cases
+from earthfault.training.sources import Labelled, Source
+
+_PAPER_SHARE = 0.45
+_PAPER_KINDS = (*[FAULT] * 8, *DISTURBANCES, *DISTURBANCES[2:], "NLLS", *LASTING[:-1])
+_EVENTS_PER_NETWORK = 5
+# Left out: what has no onset, no faulted feeder, or a second event.
+_UNFIT = ("quiet", "in_progress", "ring_down", "blown_fuse", "bus", "second_fault", "evolving")
+_FLAWS = ("some_feeders", "one_bay", "short", "noisy", "clipped", "line_sensors", "phase_gains")
+_EARTHINGS = (
+    sim.Earthing(kind="coil", detuning=0.1),
+    sim.Earthing(kind="coil", detuning=0.1),
+    sim.Earthing(kind="isolated"),
+    sim.Earthing(kind="high_resistance"),
+)
+
+
+def simulated_source(count: int, seed: int, network: sim.Network | None = None) -> Source:
+    """The paper's classes through exact instruments, and every kind of event through random recorders.
+
+    With no `network`, they happen on random substations, and half of the former on the paper's network.
+    """
+    kinds = tuple(kind for kind in sim.KINDS if kind not in _UNFIT)
+    mix = sim.Mix(
+        kinds=kinds, flaws=_FLAWS, most_flaws=1, network=network, events_per_network=_EVENTS_PER_NETWORK
+    )
+    paper_count = round(_PAPER_SHARE * count)
+
+    def walk() -> Iterator[Labelled]:
+        for simulations in (
+            _paper_events(paper_count, seed, mix),
+            sim.draw_records(seed, range(paper_count, count), mix),
+        ):
+            for record in simulations:
+                truth = record.truth
+                yield Labelled(record.recording, truth.earth_fault, truth.feeder, truth.phase, truth.onset_s)
+
+    return Source(walk, count, f"{count} {seed} {mix!r}")
+
+
+def _paper_events(count: int, seed: int, mix: sim.Mix) -> Iterator[sim.Simulation]:
+    paper = sim.load_network("hybrid")
+    for start in range(0, count, _EVENTS_PER_NETWORK):
+        number = start // _EVENTS_PER_NETWORK
+        rng = np.random.default_rng([seed, 11, number])
+        if mix.network is None and number % 2:
+            network = paper.replace(earthing=_EARTHINGS[rng.integers(len(_EARTHINGS))])
+        else:
+            network = sim.draw_substation(seed, number, mix)
+        cases = Cases(network, seed, 12, number)
+        for kind in rng.choice(_PAPER_KINDS, min(_EVENTS_PER_NETWORK, count - start)):
+            yield cases.make(str(kind)).run(cycles_before=3)

@@ -1,0 +1,91 @@
+"""`earthfault train hybrid-cnn`: from recordings, real or simulated, to an exported model."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from earthfault.core.errors import EarthfaultError
+from earthfault.methods.hybrid.method import NAME, THRESHOLD
+from earthfault.methods.model import Card, Model
+from earthfault.simulation import Network, load_network
+from earthfault.training.destination import Destination, command_line
+from earthfault.training.examples import Progress, counted, held_out, quietly
+from earthfault.training.export import export
+from earthfault.training.hybrid.currents import Currents, found_currents, require_both_classes
+from earthfault.training.hybrid.recipe import Course
+from earthfault.training.hybrid.settings import SHIPPED_RECORDS, SHIPPED_SETTINGS, Settings
+from earthfault.training.hybrid.simulated import simulated_source
+from earthfault.training.sources import open_source
+
+_HELD_OUT = 0.08
+
+
+def train_hybrid(
+    out: str | Path,
+    settings: Settings = SHIPPED_SETTINGS,
+    *,
+    network: Network | str | Path | None = None,
+    data: str | Path | None = None,
+    records: int = SHIPPED_RECORDS,
+    overwrite: bool = False,
+    encoding: str | None = None,
+    rate_hz: float | None = None,
+    progress: Progress = quietly,
+) -> Model:
+    """Train on the labelled recordings at `data`, or else on `records` simulated ones.
+
+    Those are on `network`, or else on random substations and the paper's. An interrupted run goes on.
+    """
+    if network is not None and data is not None:
+        raise EarthfaultError("Give --network to simulate the records, or --data to read them, but not both.")
+    course = Course(settings, is_noisy=True)
+    if data is None:
+        described = load_network(network) if isinstance(network, str | Path) else network
+        source = simulated_source(records, settings.seed, described)
+    else:
+        source = open_source(data, encoding=encoding, rate_hz=rate_hz)
+    destination = Destination.claim(out, overwrite)
+    examples = counted(source, "Reading" if data else "Simulating", len(source), progress)
+    currents = Currents.kept(
+        destination.examples,
+        source.key,
+        lambda: Currents.joined(found_currents(example, k) for k, example in enumerate(examples)),
+    )
+    try:
+        require_both_classes(currents, data or "The simulation")
+    except EarthfaultError:
+        destination.tidy()
+        raise
+    # Whole records are held out, for the feeders of one record are much alike.
+    numbers, firsts = np.unique(currents.records, return_index=True)
+    is_held = np.isin(currents.records, numbers[held_out(currents.kinds[firsts], _HELD_OUT, settings.seed)])
+    fitted = course.fit(currents[~is_held], destination.checkpoint, progress=progress)
+    checked = currents[is_held] if is_held.any() else currents
+    inputs = course.examples(checked).inputs
+    is_right = (fitted.probabilities(inputs) > THRESHOLD) == checked.is_fault
+    prefix = "held_out" if is_held.any() else "trained_on"
+    named = network.name or "NETWORK" if isinstance(network, Network) else network
+    origin = {"data": data} if data else {"network": named, "records": records}
+    card = Card(
+        method=NAME,
+        preprocessing=asdict(course.imaging),
+        classes=["earth_fault"],
+        command=command_line(NAME, **origin, **asdict(settings)),
+        seed=settings.seed,
+        training={
+            "width": settings.width,
+            "records": len(numbers),
+            "left_out": len(source) - len(numbers),
+            "currents": int((~is_held).sum()),
+            "cpu_seconds": round(fitted.history.cpu_seconds),
+        },
+        scores={
+            f"{prefix}_{kind}_currents": {"right": int(is_right[rows].sum()), "total": int(rows.sum())}
+            for kind in np.unique(checked.kinds)
+            for rows in [checked.kinds == kind]
+        },
+    )
+    model = export(fitted, inputs, card, destination.out)
+    destination.tidy()
+    return model
