@@ -37,6 +37,8 @@ from earthfault.simulation.network import (
 )
 from earthfault.simulation.running import Simulation, run, simulate
 from earthfault.simulation.scenario import Scenario
+from earthfault.simulation.spice import netlist, read_answer
+from earthfault.simulation.sweeps import Sweep
 from earthfault.simulation.truth import FaultTruth, Truth
 
 __all__ = [
@@ -78,6 +80,7 @@ __all__ = [
     "Source",
     "SupplyLoss",
     "Surge",
+    "Sweep",
     "Truth",
     "draw_record",
     "draw_records",
@@ -85,7 +88,9 @@ __all__ = [
     "draw_substation",
     "load_network",
     "load_scenario",
+    "netlist",
     "preset_names",
+    "read_answer",
     "run",
     "save_scenario",
     "simulate",

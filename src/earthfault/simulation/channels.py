@@ -1,6 +1,7 @@
 """Which channels a recorder has, and what it calls them."""
 
 import math
+import re
 from typing import NamedTuple
 
 from earthfault.core.bus import PHASES
@@ -12,6 +13,8 @@ RESIDUAL = 3
 VOLTAGE_SIGNALS = ("Ua", "Ub", "Uc", "U0")
 CURRENT_SIGNALS = ("Ia", "Ib", "Ic", "I0")
 _CT_PRIMARY_A, _CORE_BALANCE_PRIMARY_A, _VT_SECONDARY_V = 400.0, 50.0, 100.0
+_UNSAFE = re.compile(r"^[-=+@,;\s]+|[,;\s\x00-\x1f\x7f-\x9f]+")
+"""What COMTRADE cannot hold, or a spreadsheet would take for a formula."""
 
 
 class _Style(NamedTuple):
@@ -88,8 +91,11 @@ def sensors(network: Network, instruments: Instruments) -> list[Sensor]:
         for phase in range(3):
             add(INCOMER, phase, 1, style.incomer, currents[phase])
     numbers = {feeder.name: n for n, feeder in enumerate(network.feeders, 1)}
+    written = {name: _UNSAFE.sub(" ", name).strip() for name in numbers}
+    if not all(written.values()) or len(set(written.values())) < len(written):
+        written = {name: f"F{n}" for name, n in numbers.items()}
     for name in numbers if instruments.feeders is None else instruments.feeders:
-        label, meter = style.bay.format(name=name, n=numbers[name]), 1 + numbers[name]
+        label, meter = style.bay.format(name=written[name], n=numbers[name]), 1 + numbers[name]
         if instruments.currents != "residual" or instruments.summed_residuals:
             for phase in range(3):
                 add(name, phase, meter, label, currents[phase], instruments.currents != "residual")

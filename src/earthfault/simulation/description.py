@@ -29,7 +29,9 @@ else:
 
 
 class Description(BaseModel, metaclass=_Raising):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True
+    )
 
     @classmethod
     def checked(cls, fields: Mapping[str, Any], origin: str) -> Self:

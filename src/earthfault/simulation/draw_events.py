@@ -45,7 +45,7 @@ KINDS = FAULT_KINDS | OTHER_KINDS
 """With their weights among those that a substation allows."""
 
 _FERRORESONANT_OHMS = 700.0
-"""The least capacitive reactance to earth, of three phases together, that a few sets of VTs can resonate with."""
+"""The least reactance to earth, of three phases together, with which a few sets of VTs can resonate."""
 
 
 def is_possible(kind: str, network: Network) -> bool:
@@ -197,10 +197,10 @@ class EventDice:
             case "inrush":
                 first, second = dice.between(-0.7, 0.7), dice.between(0, 1)
                 fluxes = (first, -first * second, -first * (1 - second))
-                core = {"knee_pu": dice.between(1.1, 1.3), "saturated_pu": dice.between(0.12, 0.4)}
+                core: Any = {"knee_pu": dice.between(1.1, 1.3), "saturated_pu": dice.between(0.12, 0.4)}
                 return [e.Inrush(mva=size * dice.scale(0.25, 4), residual_flux_pu=fluxes, **core, **plant)]
             case "motor_start":
-                motor = {"starting_ratio": dice.between(4, 7), "run_up_s": dice.scale(0.15, 3)}
+                motor: Any = {"starting_ratio": dice.between(4, 7), "run_up_s": dice.scale(0.15, 3)}
                 return [e.MotorStart(mw=size * dice.scale(0.15, 1.5), **motor, **plant)]
             case "surge":
                 shape: Any = dice.pick(("8/20", "5/320"))

@@ -64,8 +64,8 @@ def draw_substation(seed: int, number: int, mix: Mix | None = None) -> Network:
         if any(is_possible(kind, network) for kind in mix.kinds):
             return network
     raise NetworkError(
-        f"None of {', '.join(mix.kinds)} can happen on such a network. Coil tuning and ring-down need a coil, "
-        "ferroresonance a small isolated network, and line switching and second faults two feeders."
+        f"None of {', '.join(mix.kinds)} can happen on such a network. Coil tuning and ring-down need a "
+        "coil, ferroresonance a small isolated network, and line switching and second faults two feeders."
     )
 
 

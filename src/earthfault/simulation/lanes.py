@@ -36,7 +36,7 @@ class _LanesType(types.Type):
     pass
 
 
-_LANES = _LanesType("Lanes")  # type: ignore[no-untyped-call]
+_LANES = _LanesType("Lanes")
 
 
 @register_model(_LanesType)
@@ -126,7 +126,7 @@ def _define(operation: Any, instruction: str) -> None:
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba wants both signatures alike
         return (lambda left, right: apply(left, right)) if left == right == _LANES else None
 
-    overload(operation)(choose)  # type: ignore[no-untyped-call]
+    overload(operation)(choose)
 
 
 _define(operator.add, "fadd")

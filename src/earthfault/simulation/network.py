@@ -141,9 +141,9 @@ class Network(CrossChecked):
             for n, (name, line) in enumerate(zip(names, entries(feeder, "lines"), strict=False)):
                 path = ("feeders", f, "lines", n)
                 claims.append(((*path, "name"), name))
-                if (kind := peek(line, "type", "overhead")) not in types:
+                if (kind := str(peek(line, "type", "overhead"))) not in types:
                     yield (*path, "type"), f"{kind!r} is not a line type; there are {', '.join(types)}"
-                if (after := peek(line, "after")) is not None and after not in names[:n]:
+                if (after := peek(line, "after")) is not None and str(after) not in names[:n]:
                     yield (*path, "after"), f"{after!r} is not an earlier line of this feeder"
             for where, name in claims:
                 if name in taken:

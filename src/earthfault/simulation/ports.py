@@ -54,7 +54,7 @@ def linearise(ports: States, knots: Floats, time_s: float, half_s: float) -> Non
             g_above = g_below = g_above * half_s / (1 + g_above * half_s * port.winding_ohms)
             above, below = (above - port.memory) / half_s, (below + port.memory) / half_s
         elif port.law == CURRENT:
-            port.forced = above
+            port.forced, above = above, 0.0
         port.g_above, port.g_below, port.above, port.below = g_above, g_below, above, -below
 
 

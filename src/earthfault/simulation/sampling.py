@@ -48,7 +48,7 @@ def _low_pass(outputs: Floats, meters: Ints, gain: float, first: float, second: 
 def sample(
     outputs: Floats, meters: Ints, weights: Floats, starts: Floats, stride: float, count: int
 ) -> Floats:
-    """Each channel's weighted sum of its meter's lanes, at steps `start + n * stride`, by cubic interpolation."""
+    """Each channel's weighted sum of its meter's lanes, interpolated at steps `start + n * stride`."""
     samples, width = np.empty((len(meters), count)), outputs.shape[1]
     for channel in range(len(meters)):
         if starts[channel] < 1 or starts[channel] + (count - 1) * stride >= len(outputs) - 2:

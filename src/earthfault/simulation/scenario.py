@@ -38,12 +38,12 @@ class Scenario(CrossChecked):
         for n, event in enumerate(entries(raw, "events")):
             kind, on = peek(event, "kind"), peek(event, "on")
             allowed = places[1:] if kind in ("line", "broken_conductor") else places
-            if on is not None and on not in allowed:
+            if on is not None and str(on) not in allowed:
                 yield ("events", n, "on"), _not_among(on, "a place for this event", allowed)
             if kind == "coil_tuning" and peek(peek(network, "earthing"), "kind") != "coil":
                 yield ("events", n, "kind"), "There is no coil to tune; set the earthing's kind to 'coil'"
         for field in ("feeders", "reversed_cts"):
-            names = entries(instruments, field)
+            names = [str(name) for name in entries(instruments, field)]
             for n, name in enumerate(names):
                 if name not in feeders:
                     yield ("instruments", field, n), _not_among(name, "a feeder", feeders)

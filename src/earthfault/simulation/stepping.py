@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from earthfault.core.arrays import Complexes, Floats, Ints
 from earthfault.simulation import ports as laws
+from earthfault.simulation.circuit import CURRENT
 from earthfault.simulation.lanes import kernel, load, product, splat, store, total
 
 # Rows of coefficients for a node; a matrix takes three.
@@ -24,7 +25,7 @@ class Grid(NamedTuple):
     """The linear part. Arrays of floats end in an axis of four lanes."""
 
     order: Ints
-    """Shape (nodes - 1, 2): each node and its parent, by depth so that neighbours do not wait on each other."""
+    """Shape (nodes - 1, 2): each node and its parent, by depth, so that neighbours need not wait."""
     coefficients: Floats
     """Shape (levels, nodes, NODE_ROWS)."""
     state: Floats
@@ -180,7 +181,8 @@ def march(
                 laws.switch(coupling.ports, port, time_s)
                 coupling.log[switchings, 0], coupling.log[switchings, 1] = port, time_s
                 switchings += 1
-                damped = _DAMPED_STEPS + tick % 2
+                if coupling.ports[port].law != CURRENT:
+                    damped = _DAMPED_STEPS + tick % 2
             disturbed, level = tick, 0
             continue
 

@@ -4,6 +4,7 @@ Everything here is in Clarke components (zero, alpha, beta), in which a transpos
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Factors:
     """
 
     def __init__(self, tree: Tree, s: Complexes, left_out_branches: int = 0) -> None:
-        each = s[:, None, None]
+        each: Any = s[:, None, None]
         self.parents = tree.parents
         self.inductive: Complexes = 1 / (tree.ohms + each * tree.henries)
         self.series: Complexes = np.ascontiguousarray(self.inductive + tree.across)

@@ -14,7 +14,7 @@ class FaultTruth:
     """A contact between one phase and earth that carried current during the record."""
 
     feeder: str
-    """Its residual channel's name, its bay's if it has only phase currents, or "bus" if it is not recorded."""
+    """Its residual channel's name, its bay's if it has only phase currents, or "bus" if unrecorded."""
     place: str
     """Its feeder's name in the network, or "bus"."""
     phase: str

@@ -1,0 +1,248 @@
+"""A scenario as an ngspice netlist, in phase quantities, and ngspice's answer as a recording.
+
+The netlist takes two things from our own solution: the steady state that it starts in, and the instants at
+which breakers, gaps and faults close and open. ngspice works out every waveform, arc and core itself.
+"""
+
+import cmath
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from earthfault.core.arrays import Complexes, Floats
+from earthfault.core.errors import ReadError
+from earthfault.core.recording import Recording
+from earthfault.io.text import reading
+from earthfault.simulation import circuit as c
+from earthfault.simulation.running import Run
+from earthfault.simulation.scenario import Scenario
+from earthfault.simulation.tree import CLARKE
+
+_PAIRS = ((0, 1), (1, 2), (2, 0))
+_EDGE_S = 2e-8
+_FLOATING_OHMS = 1e12
+
+
+def netlist(scenario: Scenario, step_s: float = 5e-6) -> str:
+    """For `ngspice -b -r answer.raw file.cir`. `step_s` is the longest step that ngspice may take."""
+    return "\n".join(_Netlist(Run(scenario)).lines(step_s)) + "\n"
+
+
+def read_answer(scenario: Scenario, path: str | Path) -> Recording:
+    """What the scenario's instruments record of the binary raw file that ngspice made from its netlist."""
+    run = Run(scenario)
+    solution, names = run.solve(), _saved(run.circuit)
+    edges_s = solution.step_s * np.arange(len(solution.outputs) + 1)
+    with reading(Path(path)):
+        header, _, data = Path(path).read_bytes().partition(b"Binary:\n")
+        rows = header.decode("ascii", "replace").partition("\nVariables:")[2].strip().splitlines()
+        listed = [row.split()[1] for row in rows]
+        if not set(names) <= set(listed):
+            raise ReadError("is not ngspice's binary answer to this scenario's netlist.")
+        table = np.frombuffer(data, count=len(data) // (8 * len(listed)) * len(listed)).reshape(
+            -1, len(listed)
+        )
+        if not len(table) or table[-1, 0] < edges_s[-1] - solution.step_s:
+            raise ReadError("ends early: ngspice gave up. See its messages, and try a shorter step.")
+    means = np.stack([_means(table[:, 0], table[:, listed.index(name)], edges_s) for name in names], axis=1)
+    outputs = np.zeros_like(solution.outputs)
+    outputs[..., :3] = means.reshape(len(outputs), -1, 3) @ CLARKE.T
+    return run.record(replace(solution, outputs=outputs)).recording
+
+
+def _means(time_s: Floats, values: Floats, edges_s: Floats) -> Floats:
+    """The mean between each pair of edges of the line through the points."""
+    merged_s = np.union1d(time_s, edges_s)
+    heights = np.interp(merged_s, time_s, values)
+    areas = np.concatenate([[0.0], np.cumsum(np.diff(merged_s) * (heights[1:] + heights[:-1]) / 2)])
+    return np.diff(areas[np.searchsorted(merged_s, edges_s)]) / np.diff(edges_s)
+
+
+def _saved(circuit: c.Circuit) -> list[str]:
+    currents = (f"i(vct{node}{phase})" for node in circuit.meters for phase in "abc")
+    return [*(f"v(n{c.BUSBAR}{phase})" for phase in "abc"), *currents]
+
+
+class _Netlist:
+    def __init__(self, run: Run) -> None:
+        self.circuit, self.solution = run.circuit, run.solve()
+        self.steady, self.start_s = self.solution.steady, self.solution.start_s
+        self.s = 1j * self.steady.omegas[:, None]
+        self.phasors: Complexes = self.steady.volts @ CLARKE
+        self.volts = self._now(self.phasors)
+        for node, volts in self.circuit.trapped_v.items():
+            self.volts[node] += volts
+
+    def lines(self, step_s: float) -> Iterator[str]:
+        circuit = self.circuit
+        yield "earthfault simulate"
+        yield f"* The record's first sample is at {-self.start_s!r} s. n{c.BUSBAR}a, b and c are the bus."
+        yield f"* The currents from the bus into the incomer and each feeder are in vct{circuit.meters}."
+        for node in range(c.BUSBAR + 1, len(circuit.parents)):
+            yield from self._source() if node == circuit.star_point else self._series(node)
+        yield from self._shunts()
+        for n, star in enumerate([*circuit.stars, *(infeed.star for infeed in circuit.infeeds)]):
+            yield from self._star(n, star)
+        for n, infeed in enumerate(circuit.infeeds):
+            for (h, phase), amps in np.ndenumerate(self.steady.infeeds[:, n] @ CLARKE):
+                if amps:
+                    yield f"ig{n}_{h}_{phase} 0 {self._node(infeed.star.node, phase)} {self._sine(amps, h)}"
+        yield from self._trapped_charge()
+        for n, port in enumerate(circuit.ports):
+            yield from self._port(n, port)
+        yield f".save {' '.join(_saved(circuit))}"
+        # An xmu just under a half keeps ngspice's trapezoidal rule from ringing after a switching.
+        yield ".options xmu=0.49 reltol=1e-4 abstol=1e-6 vntol=1e-4 chgtol=1e-9"
+        yield f".tran {step_s!r} {len(self.solution.outputs) * self.solution.step_s!r} 0 {step_s!r} uic"
+        yield ".end"
+
+    def _now(self, phasors: Complexes) -> Floats:
+        return self.steady.at(phasors, self.start_s)
+
+    def _node(self, node: int, phase: int) -> str:
+        return (
+            "0"
+            if node == c.EARTH
+            else "star"
+            if node == self.circuit.star_point
+            else f"n{node}{'abc'[phase]}"
+        )
+
+    def _sine(self, phasor: complex, harmonic: int) -> str:
+        omega = self.steady.omegas[harmonic]
+        degrees = math.degrees(cmath.phase(phasor) + omega * self.start_s) + 90
+        return f"sin(0 {abs(phasor):.12g} {omega / math.tau:.12g} 0 0 {degrees:.12g})"
+
+    def _branch(
+        self, name: str, start: str, end: str, ohms: float, henries: float, amps: float
+    ) -> Iterator[str]:
+        yield f"r{name} {start} x{name} {ohms:.12g}"
+        if henries:
+            yield f"l{name} x{name} {end} {henries:.12g} ic={amps:.12g}"
+        else:
+            yield f"v{name} x{name} {end} 0"
+
+    def _source(self) -> Iterator[str]:
+        circuit, node = self.circuit, self.circuit.star_point
+        series, parent, neutral = circuit.series[node], circuit.parents[node], circuit.neutral
+        emfs = np.zeros((len(self.s), 3), dtype=np.complex128)
+        # The steady state lists the source's harmonics first, in their order.
+        emfs[: len(circuit.emfs)] = list(circuit.emfs.values())
+        drops = self.phasors[:, parent] - self.phasors[:, node] - emfs
+        amps = self._now(drops / (series.r1 + self.s * series.l1))
+        for phase in range(3):
+            below, terminal = "star", self._node(parent, phase)
+            for h in range(len(circuit.emfs)):
+                yield f"ve{h}_{phase} e{h}_{phase} {below} {self._sine(emfs[h, phase], h)}"
+                below = f"e{h}_{phase}"
+            yield from self._branch(f"s{phase}", terminal, below, series.r1, series.l1, amps[phase])
+            yield f"rsd{phase} {terminal} {below} {1 / series.across:.12g}"
+        yield f"rn star 0 {1 / neutral.siemens if neutral.siemens else _FLOATING_OHMS:.12g}"
+        if neutral.henries:
+            coil = self._now(self.phasors[:, node] / (neutral.ohms + self.s * neutral.henries))[0]
+            yield from self._branch("coil", "star", "0", neutral.ohms, neutral.henries, coil)
+
+    def _series(self, node: int) -> Iterator[str]:
+        series, parent = self.circuit.series[node], self.circuit.parents[node]
+        if series == c.OPEN:
+            return
+        amps = self._now(self.steady.series_amps[:, node] @ CLARKE)
+        names = [f"{'ct' if series == c.CT else ''}{node}{phase}" for phase in "abc"]
+        starts = [self._node(parent, phase) for phase in range(3)]
+        # The conductors' resistance matrix goes in as its inverse, and their inductances as coupled coils.
+        own_siemens, mutual_siemens = (1 / series.r0 + 2 / series.r1) / 3, (1 / series.r0 - 1 / series.r1) / 3
+        own_henries, mutual_henries = (series.l0 + 2 * series.l1) / 3, (series.l0 - series.l1) / 3
+        for phase, (name, start) in enumerate(zip(names, starts, strict=True)):
+            end = self._node(node, phase)
+            yield from self._branch(name, start, end, 1 / own_siemens, own_henries, amps[phase])
+            if series.across:
+                yield f"rd{name} {start} {end} {1 / series.across:.12g}"
+        for i, j in permutations(range(3), 2) if mutual_siemens else ():
+            yield f"g{names[i]}{j} {starts[i]} x{names[i]} {starts[j]} x{names[j]} {mutual_siemens:.12g}"
+        for i, j in _PAIRS if mutual_henries else ():
+            yield f"k{names[i]} l{names[i]} l{names[j]} {mutual_henries / own_henries:.12g}"
+
+    def _shunts(self) -> Iterator[str]:
+        totals = np.zeros((2, len(self.circuit.parents), 6))
+        for total, elements in zip(totals, (self.circuit.capacitors, self.circuit.conductors), strict=True):
+            for node, *values in elements:
+                total[int(node)] += values
+        for is_conductor, node, way in zip(*np.nonzero(totals), strict=True):
+            value, (i, j) = totals[is_conductor, node, way], _PAIRS[way % 3]
+            ends = f"{self._node(node, i)} {self._node(node, j) if way >= 3 else 0}"
+            volts = self.volts[node, i] - (self.volts[node, j] if way >= 3 else 0)
+            if is_conductor:
+                yield f"rp{node}_{way} {ends} {1 / value:.12g}"
+            else:
+                yield f"c{node}_{way} {ends} {value:.12g} ic={volts:.12g}"
+
+    def _star(self, n: int, star: c.Star) -> Iterator[str]:
+        """An unearthed one goes in as its delta: a node with only inductors on it upsets ngspice."""
+        amps = self._now(self.steady.branch_amps[:, n + 1] @ CLARKE)
+        for i, j in _PAIRS:
+            name, start = f"y{n}_{i}", self._node(star.node, i)
+            if star.is_earthed:
+                yield from self._branch(name, start, "0", star.ohms, star.henries, amps[i])
+            else:
+                side = (3 * star.ohms, 3 * star.henries, (amps[i] - amps[j]) / 3)
+                yield from self._branch(name, start, self._node(star.node, j), *side)
+
+    def _trapped_charge(self) -> Iterator[str]:
+        """Held against its leakage until the first event."""
+        if self.circuit.trapped_v:
+            until_s = max(self.circuit.first_change_s - self.solution.step_s, self.start_s + _EDGE_S)
+            yield self._table("hold", np.array([until_s, until_s + _EDGE_S]), np.array([1.0, 0.0]))
+            yield f".model hold sw vt=0.5 ron=1e3 roff={_FLOATING_OHMS:g}"
+        for node, volts in self.circuit.trapped_v.items():
+            yield f"vq{node} q{node} 0 {volts:.12g}"
+            for phase in range(3):
+                yield f"sq{node}_{phase} q{node} {self._node(node, phase)} hold 0 hold"
+
+    def _table(self, name: str, times_s: Floats, values: Floats) -> str:
+        later = times_s > self.start_s
+        first = np.interp(self.start_s, times_s, values)
+        points = zip([0.0, *(times_s[later] - self.start_s)], [first, *values[later]], strict=True)
+        return f"v{name} {name} 0 pwl(" + "\n+ ".join(f"{t:.12g} {value:.12g}" for t, value in points) + ")"
+
+    def _gate(self, n: int, port: c.Port) -> str:
+        is_closed = bool(port.shots) and port.shots[0].close_s == -math.inf
+        points = [(self.start_s, is_closed)]
+        for time_s in self.solution.switchings[self.solution.switchings[:, 0] == n, 1]:
+            from_s = max(time_s, points[-1][0] + _EDGE_S)
+            points += [(from_s, is_closed), (from_s + _EDGE_S, not is_closed)]
+            is_closed = not is_closed
+        return self._table(f"gate{n}", *np.array(points).T)
+
+    def _port(self, n: int, port: c.Port) -> Iterator[str]:
+        start, end, terms = self._node(*port.start), self._node(*port.end), []
+        yield self._gate(n, port)
+        if port.law == c.RESISTIVE and len(port.profile) == 1 and not port.profile[0, 3:].any():
+            yield f".model pole{n} sw vt=0.5 ron={1 / port.profile[0, 1]:.12g} roff={_FLOATING_OHMS:g}"
+            yield f"s{n} {start} {end} gate{n} 0 pole{n}"
+            return
+        for column, values in enumerate(port.profile.T[1:]):
+            if np.ptp(values):
+                yield self._table(f"p{n}_{column}", port.profile[:, 0], values)
+            terms.append(f"v(p{n}_{column})" if np.ptp(values) else f"({values[0]:.12g})")
+        g_above, g_below, above, below = terms
+        volts, memory = f"(v({start})-v({end}))".replace("v(0)", "0"), f"v(m{n})"
+        drive = memory if port.law == c.FLUX else volts
+        amps = f"({g_above}*uramp({drive}-{above})-{g_below}*uramp(-{drive}-{below}))"
+        if port.law == c.CURRENT:
+            amps = above
+        elif port.law == c.FLUX:
+            rate = f"{volts}-{port.winding_ohms:.12g}*{amps}-{port.flux_decay_per_s:.12g}*{memory}"
+            yield f"bm{n} 0 m{n} i={rate}"
+            yield f"cm{n} m{n} 0 1 ic={self.steady.flux(self.circuit, n, self.start_s):.12g}"
+        elif port.law == c.ARC:
+            # The node holds the arc's conductance in units of its floor.
+            floor = f"{port.arc_floor_siemens:.12g}"
+            amps = f"({volts}/(1/{g_above}+1/({floor}*max({memory},0.5))))"
+            cooling = f"(uramp({amps})/{above}+uramp(-{amps})/{below})"
+            yield f"bm{n} 0 m{n} i=1-{memory}+v(gate{n})*{cooling}/{floor}"
+            yield f"cm{n} m{n} 0 {port.arc_time_s:.12g} ic=1"
+        yield f"b{n} {start} {end} i=v(gate{n})*{amps}"
