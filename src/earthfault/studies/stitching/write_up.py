@@ -113,8 +113,8 @@ def write_study(out: Path, results: Sequence[Result], tests: Tests, card: Card, 
     _comparison_models(page, results, tests, trained)
     page.heading("The relay principles, one at a time")
     page.text(
-        "Each selects the feeder that it scores highest, from the true onset and with the CTs as wired. Pulse "
-        "counting answers only where U0 jumps, as in a restriking fault."
+        "Each selects the feeder that it scores highest, from the true onset and with the CTs as wired. "
+        "Pulse counting answers only where U0 jumps, as in a restriking fault."
     )
     page.scores(results, tests.titles, {name: name.replace("_", " ").capitalize() for name in PRINCIPLES})
     _deviations(page)
