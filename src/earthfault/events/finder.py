@@ -111,7 +111,9 @@ class EventFinder:
         first = u0[: round(self._period)]
         self._settled_u0 = float(2 * abs(first @ carrier(len(first), self._period)) / len(first))
         hiss = white_noise(u0) ** 2
-        unsteadiness = np.sqrt(max(0, np.mean(self._differences[0, : self._block] ** 2) - 6 * hiss))
+        unsteadiness = np.sqrt(
+            max(0, np.mean(self._differences[0, : self._block] ** 2) - (5 + 60 / self._block) * hiss)
+        )
         lead = u0[: self._block]
         noise = np.mean((lead - np.median(first[:3])) ** 2) + _U0_FLOOR**2
         if unsteadiness**2 > _JUMP * noise and noise < 0.01**2:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from earthfault.methods.relay.drive import Drive, fit_drive
 from earthfault.methods.relay.locate import Placement, locate
 from earthfault.methods.relay.signals import Signals
@@ -35,7 +37,13 @@ class Case:
         placement = self.placement
         if placement is None or placement.feeder is None or placement.probabilities[placement.feeder] < 0.85:
             return None
-        before = self.signals.currents[placement.feeder, : max(1, self.signals.span(1).start)]
-        after = self.signals.currents[placement.feeder, self.signals.span(4)]
-        stands_out = not self.signals.window.event.has_onset or after.std() > 3 * before.std()
-        return placement.feeder if stands_out else None
+        return placement.feeder if self.signals.stand_out[placement.feeder] else None
+
+    @cached_property
+    def is_source_switched_off(self) -> bool:
+        """Two cycles on, the source feeder carries nothing, not even its share of the swing."""
+        if self.source is None or self.signals.window.cycles < 3 or not self.signals.window.event.has_onset:
+            return False
+        current = np.abs(self.signals.supply.phasors(self.signals.window.residuals))
+        others = np.delete(current[:, 3], self.source).max(initial=0)
+        return bool(current[self.source, 3] < max(0.3 * current[self.source, 0], 0.005 * others))

@@ -52,8 +52,11 @@ class Drive:
     @property
     def open_phase(self) -> int | None:
         """The phase whose lost capacitance explains u0 clearly better than any fault does."""
-        best = self.misfits[6:].min()
-        return int(self.misfits[6:].argmin()) if best < 0.25 and best < 0.55 * self.misfit else None
+        totals = self.misfits + self.feeder_misfits
+        row = 6 + int(totals[6:].argmin())
+        # It lies only 30° from a fault on the next phase, and a fault that fits fairly is the safer answer.
+        is_clear = self.misfits[row] < 0.25 and totals[self.row] > max(0.4, 1.8 * totals[row])
+        return row % 3 if is_clear else None
 
 
 def fit_drive(signals: Signals, span: slice, source: Floats | None = None) -> Drive | None:

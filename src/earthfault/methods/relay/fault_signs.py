@@ -45,6 +45,8 @@ def restrikes(case: Case) -> Nature | None:
     at = at[holds[((at - window.onset) // round(window.period)).clip(0, len(holds) - 1)]]
     if len(at) < 2 or np.diff(at).max() < 0.3 * window.period or np.ptp(at) < 0.7 * window.period:
         return None
+    if case.is_source_switched_off:
+        return None
     reason = f"U0 jumps again and again, by up to {signals.peak:.0%}, as when an arc restrikes."
     return earth_fault(0.97 if len(signals.strikes) > 2 else 0.9, reason)
 
@@ -60,6 +62,8 @@ def lone_strike(case: Case) -> Nature | None:
     signals, supply = case.signals, case.signals.supply
     lines_hold = _lines_intact(signals).all() or supply.unbalance.max() < 0.07
     if signals.peak < STRIKE or not lines_hold or supply.level.min() < 0.9:
+        return None
+    if case.is_source_switched_off:
         return None
     size = f"{signals.peak:.0%}"
     if _conducts_half_cycle(signals):
@@ -93,7 +97,12 @@ def _is_one_discharge(signals: Signals) -> bool:
     is_charged = (-np.sign(step) * window.phases[:, before]).max() > 0.7
     is_first_move = abs(window.u0_change[before]) < 0.25 * signals.peak
     is_whole = abs(step) > 0.9 * signals.peak and np.abs(signals.u0_phasors).max() > 0.78 * signals.peak
-    return bool(is_charged and is_first_move and is_whole)
+    # In an isolated network nothing swings: the charge just stays, and the phase starts again from zero.
+    later = window.phases[:, at : at + 3 * strikes.reach]
+    is_emptied = (
+        abs(step) > 0.8 and np.abs(later[(-np.sign(step) * window.phases[:, before]).argmax()]).min() < 0.3
+    )
+    return bool(is_charged and is_first_move and (is_whole or is_emptied))
 
 
 def _conducts_half_cycle(signals: Signals) -> bool:

@@ -94,11 +94,15 @@ def _unexplained_cost(signals: Signals) -> Floats | float:
     """
     span = signals.span(4)
     drive = fit_drive(signals, span) if signals.window.event.has_onset else None
-    if drive is None or drive.misfit > 0.3:
+    if drive is None or signals.causes is None or drive.misfit > 0.3:
+        return 0.0
+    # Near a solid fault the phase's voltage is mostly the drop along the line, not across the resistance.
+    if signals.causes[drive.row, span].std() < 0.2:
         return 0.0
     misfits = feeder_misfits(signals, span, np.vstack([signals.currents, -signals.currents]))
     misfit = misfits[:6][drive.misfits[:6] < drive.misfit + 0.1].min(axis=0).reshape(2, -1)
-    return np.interp(misfit, [0.45, 0.7], [0, 7])
+    is_whole = [not feeder.is_clipped for feeder in signals.window.bus.feeders]
+    return np.interp(misfit, [0.45, 0.7], [0, 7]) * (signals.stand_out & is_whole)
 
 
 def _sum_rule_odds(signals: Signals, fit: CircuitFit) -> Floats:

@@ -56,13 +56,12 @@ def ferroresonance(case: Case) -> Nature | None:
     is_too_large = fundamental > 1.05 and 0.6 < share < 0.99 and window.phases is not None
     if not (is_off_tone or is_too_large) or _discharges_a_phase(window, length) or case.source is not None:
         return None
-    if not is_off_tone:
-        reason = f"U0 stands at {fundamental:.0%}, more than a fault makes, and no feeder drives it."
-        return Nature("undetermined", "ferroresonance", 0.5, f"{reason} It may be ferroresonance.")
-    hertz = ratio * window.bus.frequency_hz
-    return Nature(
-        "disturbance", "ferroresonance", 0.85, f"U0 swings at {hertz:.0f} Hz, and no feeder drives it."
-    )
+    what = f"U0 swings at {ratio * window.bus.frequency_hz:.0f} Hz, and no recorded feeder drives it"
+    if is_off_tone and window.phases is not None:
+        return Nature("disturbance", "ferroresonance", 0.85, f"{what}.")
+    if window.phases is None and np.abs(np.diff(tail)).max() * window.period > 25 * np.abs(tail).max():
+        return None  # Steps this sharp are strikes.
+    return Nature("undetermined", "ferroresonance", 0.5, f"{what}: ferroresonance, or a fault elsewhere.")
 
 
 def _discharges_a_phase(window: Window, length: int) -> bool:

@@ -22,7 +22,7 @@ def faulted_phase(case: Case) -> int | None:
         return int(early.argmin())
     is_weak = signals.peak < 0.5 and not (np.abs(signals.strikes.steps) > 0.6 * signals.peak).any()
     if signals.window.event.has_onset and (drive.misfit < 0.15 or is_weak):
-        return drive.phase
+        return drive.phase if drive.misfit < 0.6 else None
     if len(signals.strikes) and np.abs(signals.strikes.steps).max() > 0.25 * signals.peak:
         return _by_strikes(case, phases)
     return _by_level(case, phases)

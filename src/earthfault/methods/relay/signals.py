@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from earthfault.core.arrays import Complexes, Floats
+from earthfault.core.arrays import Bools, Complexes, Floats
 from earthfault.events.window import Window
 from earthfault.methods.relay.strikes import Strikes, find_strikes
 from earthfault.methods.relay.supply import Supply
@@ -69,6 +69,21 @@ class Signals:
     def currents(self) -> Floats:
         """The feeders' changes, in the band."""
         return self.band.signal(self.band.spectrum(self.window.residual_changes))
+
+    @cached_property
+    def stand_out(self) -> Bools:
+        """The feeders whose change is well above their noise."""
+        after = self.currents[:, self.span(4)].std(axis=1)
+        if not self.window.event.has_onset:
+            return after > 0
+        before = self.currents[:, : max(1, self.span(1).start)].std(axis=1)
+        # The wave was fitted to those very samples, so they understate the noise; its hiss does not.
+        hiss = (
+            np.diff(self.window.residual_changes[:, : self.window.onset], 2).std(axis=1)
+            if self.window.onset > 3
+            else 0
+        )
+        return after > 3 * np.maximum(before, hiss * np.sqrt(1.2 / self.window.period))
 
     @cached_property
     def causes(self) -> Floats | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
 from earthfault.events.window import Window
-from earthfault.transforms.phasors import carrier, cycle_phasors, sequences
+from earthfault.transforms.phasors import carrier, cycle_phasors, sequences, white_noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,9 @@ class Supply:
     def unbalance(self) -> Floats:
         """The negative sequence that is new, for each cycle after the onset."""
         negative = self._turning[1]
-        return np.minimum(np.abs(negative[1:] - negative[0]), np.abs(negative[1:]))
+        emfs = self.window.emfs
+        noise = 0 if emfs is None else 4 * white_noise(emfs[0]) / np.sqrt(self.window.period)
+        return np.maximum(np.minimum(np.abs(negative[1:] - negative[0]), np.abs(negative[1:])) - noise, 0)
 
     @cached_property
     def currents(self) -> Complexes:

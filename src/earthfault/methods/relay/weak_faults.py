@@ -89,9 +89,7 @@ def brief_drive(case: Case) -> Nature | None:
     shares, explained = nonnegative_fit(terms @ terms.swapaxes(1, 2), (terms @ current)[:, None])
     phase, energy = int(explained.argmax()), current @ current
     is_resistive = shares[phase, 0, 0] * (phases[phase] @ current) > 0.7 * energy
-    # A feeder that is being switched off can look alike, but carries nothing afterwards.
-    later = np.abs(signals.supply.phasors(window.residuals[source]))
-    if explained.max() < 0.97 * energy or not is_resistive or later[-1] < 0.3 * later[0]:
+    if explained.max() < 0.97 * energy or not is_resistive or case.is_source_switched_off:
         return None
     name = window.bus.feeders[source].name
     return earth_fault(
