@@ -10,8 +10,9 @@ from lumped import lumped_record
 from typer.testing import CliRunner
 
 from earthfault import EarthfaultError, diagnose, write_comtrade
+from earthfault.batch.generate import RandomJob, generate
 from earthfault.cli import app
-from earthfault.simulation import EarthFault, simulate
+from earthfault.simulation import EarthFault, Mix, load_network, simulate
 from earthfault.training import loop
 from earthfault.training.stitch_network import StitchNetwork
 from earthfault.training.stitching import train_stitch_cnn
@@ -120,3 +121,18 @@ def test_data_that_cannot_make_a_sound_model_is_refused(tmp_path):
         train_stitch_cnn(tmp_path / "m")
     with pytest.raises(EarthfaultError, match="Choose another --out"):
         train_stitch_cnn(tmp_path / "truth.csv", data=data)
+
+
+def test_a_data_set_gives_the_same_model_as_its_folder_of_recordings(tmp_path):
+    job = RandomJob(40, 0, Mix(network=load_network("stitching"), kinds=("low", "high", "load"), flaws=()))
+    generate(job, tmp_path / "set.h5", data_format="hdf5", workers=1)
+    generate(job, tmp_path / "folder", data_format="float32", workers=1)
+    from_set, from_folder = (
+        train_stitch_cnn(tmp_path / f"{name}.onnx", data=tmp_path / name, iterations=3)
+        for name in ("set.h5", "folder")
+    )
+    assert len(from_set.card.classes) == 4 and from_set.card.training["left_out"]["no earth fault"] > 0
+    image = {"image": np.random.default_rng(0).integers(0, 256, (5, 1, 16, 16))}
+    assert from_set.run(image)["probabilities"] == pytest.approx(
+        from_folder.run(image)["probabilities"], abs=0.01
+    )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earthfault.cli.options import Encoding, Rate
+from earthfault.cli.options import Encoding, Rate, SiteFile
 from earthfault.cli.progress import showing_stages
 from earthfault.cli.terminal import say, say_table
 
@@ -35,6 +35,7 @@ def stitch_cnn(
     iterations: Iterations = 3000,
     seed: Seed = 0,
     overwrite: Overwrite = False,
+    site: SiteFile = None,
     encoding: Encoding = None,
     rate: Rate = None,
 ) -> None:
@@ -53,6 +54,7 @@ def stitch_cnn(
             iterations=iterations,
             seed=seed,
             overwrite=overwrite,
+            site=site,
             encoding=encoding,
             rate_hz=rate,
             progress=progress,

@@ -50,8 +50,11 @@ class Source:
 
 
 def open_source(path: str | Path, *, encoding: str | None = None, rate_hz: float | None = None) -> Source:
-    """A folder with a truth.csv, or with several such folders. Rows with no label are passed over."""
-    truths = find_truth_files(Path(path))
+    """A data set, or a folder with a truth.csv or with several. Rows with no label are passed over."""
+    path = Path(path)
+    if path.suffix.lower() in (".h5", ".hdf5") or any(path.glob("*.h5")):
+        return _dataset_source(path)
+    truths = find_truth_files(path)
     labels = [label for truth in truths for label in read_labels(truth) if label.earth_fault is not None]
     if not labels:
         raise ReadError(f"{path}: no row of truth.csv has a label. Write 1 or 0 under earth_fault.")
@@ -61,8 +64,25 @@ def open_source(path: str | Path, *, encoding: str | None = None, rate_hz: float
             yield _labelled(read(label.path, encoding=encoding, rate_hz=rate_hz), label)
 
     stamps = [label.path.stat().st_mtime_ns if label.path.is_file() else None for label in labels]
-    key = hashlib.sha256(repr((labels, stamps, encoding, rate_hz)).encode()).hexdigest()
-    return Source(walk, len(labels), key)
+    return Source(walk, len(labels), key_of(labels, stamps, encoding, rate_hz))
+
+
+def key_of(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def _dataset_source(path: Path) -> Source:
+    from earthfault.io.dataset import Dataset
+
+    dataset = Dataset(path)
+
+    def walk() -> Iterator[Labelled]:
+        for recording, row in dataset:
+            if (flag := row.get("earth_fault")) in ("0", "1"):
+                label = Label(path, flag == "1", row.get("feeder", ""), row.get("phase", ""), dict(row))
+                yield _labelled(recording, label)
+
+    return Source(walk, len(dataset), key_of(path.resolve(), path.stat().st_mtime_ns, len(dataset)))
 
 
 def _labelled(recording: Recording, label: Label) -> Labelled:
@@ -70,9 +90,7 @@ def _labelled(recording: Recording, label: Label) -> Labelled:
     try:
         onset_s = float(onset.replace(",", ".")) if onset else None
     except ValueError:
-        raise ReadError(
-            f"{label.path}: its onset_s in truth.csv is {onset!r}. Write seconds, or nothing."
-        ) from None
+        raise ReadError(f"{label.path}: its label onset_s is {onset!r}. Write seconds, or nothing.") from None
     return Labelled(recording, bool(label.earth_fault), label.feeder, label.phase, onset_s)
 
 

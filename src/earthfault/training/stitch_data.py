@@ -1,6 +1,5 @@
 """What the stitched-image network learns from: half cycles at found onsets, and flaws to add to them."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,21 +8,22 @@ import numpy as np
 
 from earthfault.batch.truth import ELSEWHERE
 from earthfault.core.arrays import Floats
-from earthfault.core.errors import EarthfaultError
+from earthfault.core.errors import EarthfaultError, StationError
 from earthfault.methods.stitch_inputs import HALF_CYCLE, half_cycles, has_half_cycle, match_feeders
 from earthfault.simulation import Earthing, Mix, Network, Scenario, draw_scenario, run
+from earthfault.station.site import Site
 from earthfault.training.examples import Arrays
-from earthfault.training.sources import Labelled, Source, labelled_window
+from earthfault.training.sources import Labelled, Source, key_of, labelled_window
 
 MARGIN = 8
 """Samples kept on both sides of a half cycle, so that a delay of up to 1.25 ms can be added."""
 _FEEDER_FAULTS = ("low", "high", "arc", "emanuel", "intermittent", "self_clearing")
 
 
-def simulated_faults(site: Scenario, count: int, seed: int) -> Source:
-    """Earth faults of every nature, place and angle on the site's network, seen by random recorders."""
-    network = site.network
-    recorded = recorded_feeders(site)
+def simulated_faults(station: Scenario, count: int, seed: int) -> Source:
+    """Earth faults of every nature, place and angle on a network, seen by random recorders."""
+    network = station.network
+    recorded = recorded_feeders(station)
     on_feeders, on_bus = (Mix(network=network, kinds=kinds, flaws=()) for kinds in (_FEEDER_FAULTS, ("bus",)))
     # Only the residual currents, under names that no choice of the user's can make ambiguous.
     wiring = {"feeders": recorded, "naming": "iec", "currents": "residual"}
@@ -38,13 +38,13 @@ def simulated_faults(site: Scenario, count: int, seed: int) -> Source:
             truth = simulation.truth
             yield Labelled(simulation.recording, truth.earth_fault, truth.feeder, truth.phase, truth.onset_s)
 
-    return Source(walk, count, hashlib.sha256(repr((network, recorded, count, seed)).encode()).hexdigest())
+    return Source(walk, count, key_of(network, recorded, count, seed))
 
 
-def recorded_feeders(site: Scenario) -> list[str]:
+def recorded_feeders(station: Scenario) -> list[str]:
     """A fault on any other feeder is "elsewhere"."""
-    listed = site.instruments.feeders
-    return [feeder.name for feeder in site.network.feeders] if listed is None else list(listed)
+    listed = station.instruments.feeders
+    return [feeder.name for feeder in station.network.feeders] if listed is None else list(listed)
 
 
 def _retuned(network: Network, seed: int, index: int) -> Network:
@@ -67,13 +67,16 @@ class Cut:
     """One past the last feeder for "elsewhere"."""
 
 
-def cut_fault(example: Labelled) -> Cut | str:
+def cut_fault(example: Labelled, site: Site | None) -> Cut | str:
     """The fault as `diagnose` would cut it, or why it cannot be learned from."""
     if not example.earth_fault:
         return "no earth fault"
     if not example.feeder:
         return "no feeder label"
-    window = labelled_window(example)
+    try:
+        window = labelled_window(example, site)
+    except StationError:
+        return "channels not understood, see `earthfault inspect`"
     if window is None or not has_half_cycle(window):
         return "onset not found"
     names = tuple(feeder.name for feeder in window.bus.feeders)

@@ -14,12 +14,13 @@ from earthfault.methods.model import Card, Model
 from earthfault.methods.stitch_cnn import StitchCnn
 from earthfault.methods.stitch_inputs import PREPROCESSING, network_inputs
 from earthfault.simulation import load_scenario
+from earthfault.station.site import Site, load_site
 from earthfault.training import stitch_data
 from earthfault.training.destination import Destination, command_line
 from earthfault.training.examples import Arrays, Examples, Progress, cached, counted, held_out, quietly
 from earthfault.training.export import export
 from earthfault.training.loop import fit
-from earthfault.training.sources import Source, open_source
+from earthfault.training.sources import Source, key_of, open_source
 from earthfault.training.stitch_data import Cut, with_flaws, without_margins
 from earthfault.training.stitch_network import StitchNetwork, paper_recipe
 
@@ -35,31 +36,36 @@ def train_stitch_cnn(
     iterations: int = 3000,
     seed: int = 0,
     overwrite: bool = False,
+    site: str | Path | None = None,
     encoding: str | None = None,
     rate_hz: float | None = None,
     progress: Progress = quietly,
 ) -> Model:
     """Train on `events` faults simulated on `network`, on the labelled records in `data`, or on both.
 
-    An interrupted call goes on where it stopped when it is made again.
+    `site`, `encoding` and `rate_hz` apply to `data`. An interrupted call goes on when it is made again.
     """
     if network is None and data is None:
         raise EarthfaultError("There is nothing to train on. Give --network, --data or both.")
-    site = None if network is None else load_scenario(network)
-    feeders = stitch_data.recorded_feeders(site) if site else None
+    station = None if network is None else load_scenario(network)
+    feeders = stitch_data.recorded_feeders(station) if station else None
     if feeders == []:
         raise EarthfaultError(f"{network}: no feeder is recorded. List some under instruments.feeders.")
-    simulated = stitch_data.simulated_faults(site, events, seed) if site else None
+    simulated = stitch_data.simulated_faults(station, events, seed) if station else None
+    roles = None if site is None else load_site(site)
     recorded = None if data is None else open_source(data, encoding=encoding, rate_hz=rate_hz)
     destination = Destination.claim(out, overwrite)
 
     def gather() -> Arrays:
-        parts = [_from_records(recorded, feeders, data, progress)] if recorded else []
-        parts += [_from_simulation(simulated, feeders, network, progress)] if simulated and feeders else []
+        parts = (
+            [_from_records(_cuts(recorded, roles, "Reading", progress), feeders, data)] if recorded else []
+        )
+        if simulated and feeders:
+            parts.append(_from_simulation(_cuts(simulated, None, "Simulating", progress), feeders, network))
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return joined | {"feeders": parts[0]["feeders"]}
 
-    stored = cached(destination.examples, " ".join(s.key for s in (simulated, recorded) if s), gather)
+    stored = cached(destination.examples, key_of([s.key for s in (simulated, recorded) if s], roles), gather)
     names, faulty = stored["feeders"].tolist(), stored["faulty"]
     if unseen := [name for number, name in enumerate(names) if number not in faulty]:
         destination.tidy()
@@ -81,7 +87,7 @@ def train_stitch_cnn(
     )
     tests = {"held_out": without_margins(currents)}
     tests["held_out_with_flaws"] = with_flaws(currents, np.random.default_rng(seed))
-    options = {"network": network, "events": events if site else None, "data": data}
+    options = {"network": network, "events": events if station else None, "data": data, "site": site}
     card = Card(
         method=StitchCnn.name,
         preprocessing={**PREPROCESSING, "feeders": names},
@@ -106,20 +112,17 @@ def flawed_images(batch: Examples, rng: np.random.Generator) -> Examples:
     return Examples(network_inputs(with_flaws(batch.inputs["currents"], rng)), batch.targets)
 
 
-def _cuts(source: Source, stage: str, progress: Progress) -> list[Cut | str]:
-    return [stitch_data.cut_fault(example) for example in counted(source, stage, len(source), progress)]
+def _cuts(source: Source, site: Site | None, stage: str, progress: Progress) -> list[Cut | str]:
+    return [stitch_data.cut_fault(record, site) for record in counted(source, stage, len(source), progress)]
 
 
-def _from_simulation(source: Source, feeders: list[str], origin: object, progress: Progress) -> Arrays:
-    cuts = [
-        "other feeders" if isinstance(cut, Cut) and len(cut.names) != len(feeders) else cut
-        for cut in _cuts(source, "Simulating", progress)
-    ]
-    return stitch_data.as_arrays(cuts, feeders, origin)
+def _from_simulation(cuts: list[Cut | str], feeders: list[str], origin: object) -> Arrays:
+    """These are in the network's order already."""
+    whole = ["other feeders" if isinstance(c, Cut) and len(c.names) != len(feeders) else c for c in cuts]
+    return stitch_data.as_arrays(whole, feeders, origin)
 
 
-def _from_records(source: Source, feeders: list[str] | None, origin: object, progress: Progress) -> Arrays:
-    cuts = _cuts(source, "Reading", progress)
+def _from_records(cuts: list[Cut | str], feeders: list[str] | None, origin: object) -> Arrays:
     usable = [cut for cut in cuts if isinstance(cut, Cut)]
     names = feeders or (stitch_data.usual_feeders(usable) if usable else [])
     ordered = [stitch_data.in_order(cut, names) if isinstance(cut, Cut) else cut for cut in cuts]

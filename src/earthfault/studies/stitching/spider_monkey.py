@@ -73,8 +73,8 @@ def minimise(
         fitness = 1 / (1 + troop.costs)
         chances = 0.9 * fitness / fitness.max() + 0.1
         for group in groups:
-            for monkey in rng.choice(group, len(group), p=chances[group] / chances[group].sum()).tolist():
-                troop.follow(monkey, troop.best, group, np.arange(size) == rng.integers(size))
+            for monkey in rng.choice(group, len(group), p=chances[group] / chances[group].sum()):
+                troop.follow(int(monkey), troop.best, group, np.arange(size) == rng.integers(size))
         for number, group in enumerate(groups):
             stalls[number] = 0 if troop.costs[group].min() < group_least[number] else stalls[number] + 1
             if stalls[number] > size * monkeys:
