@@ -1,6 +1,6 @@
 """The event finder. It compares each cycle with the one before, and each change with the recent noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,6 +21,7 @@ _HISTORY = _MEMORY + 6
 _ESCALATION = 3.0
 _SIGNIFICANT_U0 = 0.03
 _SIGNIFICANT_LINE = 0.06
+_SAG = 0.02
 _COLLAPSE = 0.3
 _RAISED_U0 = 0.1
 _DRIFT = 0.05
@@ -50,6 +51,10 @@ class _Open:
     u0_peak: float = 0.0
     line_peak: float = 0.0
     last_u0_trigger: int = -_HISTORY
+    sag_onset: int | None = None
+    sag_blocks: int = 0
+    """How long the line voltages have been changing without a break, since `sag_onset`."""
+    has_sagged: bool = False
     lagging: tuple[float, float] = (0.0, 0.0)
     """The last block's levels. They join the peaks late, or a jump would be held against its own start."""
 
@@ -178,6 +183,8 @@ class EventFinder:
                         events.append(self._as_event(current, onset))
                     line_noise = float(np.sqrt(noise[lines, k].max(initial=0)))
                     current = _Open(onset, True, block, float(np.sqrt(noise[0, k])), line_noise)
+                if not current.sag_blocks and fired[lines, k].any():
+                    current.sag_onset = onset
                 if fired[0, k] or fired[-1, k]:
                     current.last_u0_trigger = block
             elif current is None:
@@ -186,6 +193,9 @@ class EventFinder:
                     current = _Open(self._position(block - 3), has_onset=False, last_active=block)
                 elif u0_level < self._settled_u0:
                     self._settled_u0 = u0_level
+            if current and (stage := self._next_stage(current, block, line_rms[k])):
+                events.append(self._as_event(current, stage.onset))
+                current = stage
             if current:
                 current.u0_peak = max(current.u0_peak, current.lagging[0])
                 current.line_peak = max(current.line_peak, current.lagging[1])
@@ -228,6 +238,20 @@ class EventFinder:
         if current.u0_peak < _SIGNIFICANT_U0 and u0_fired and block - current.last_u0_trigger > 6:
             return True
         return cycles > _SAME_EVENT_CYCLES
+
+    def _next_stage(self, current: _Open, block: int, line_rms: float) -> _Open | None:
+        """A strike disturbs the line voltages for a moment. If it lasts, a second phase has joined."""
+        if line_rms < _SAG:
+            current.sag_onset, current.sag_blocks = None, 0
+            return None
+        current.sag_blocks += 1
+        if current.sag_blocks < 4 or current.has_sagged:
+            return None
+        current.has_sagged = True
+        onset = current.sag_onset
+        if onset is None or onset - current.onset < 0.75 * self._period or not current.has_onset:
+            return None
+        return replace(current, onset=onset, last_active=block, last_u0_trigger=block)
 
     def _as_event(self, current: _Open, limit: int) -> Event:
         # A change shows in the differences for one cycle after it has ended.

@@ -155,7 +155,8 @@ def from_start(case: Case) -> Nature | None:
         and _is_one_phase_at_earth(signals.supply.emfs[:, 1] + u0[0])
     ):
         return earth_fault(0.85, f"{what}, and one phase is at earth.")
-    if level > (SUSPECT if is_calibrated else 0.35):
+    is_phase_missing = signals.supply.standing_unbalance > 0.7 * level
+    if level > (SUSPECT if is_calibrated else 0.35) and not is_phase_missing:
         return Nature(
             "undetermined", "standing_u0", 0.5, f"{what}: a fault, a large unbalance or a measuring error."
         )

@@ -77,19 +77,26 @@ def _discharges_a_phase(window: Window, length: int) -> bool:
 
 
 def two_phases_to_earth(case: Case) -> Nature | None:
-    """They hold u0 at half the third phase's voltage. Far away, the line voltages hardly show them."""
-    supply = case.signals.supply
-    if supply.emfs is None or len(supply.u0) < 3 or not case.signals.window.event.has_onset:
+    """Far from a strong source they hardly move the line voltages, and move u0 as one phase would."""
+    supply, bus = case.signals.supply, case.signals.window.bus
+    if (
+        supply.emfs is None
+        or len(supply.u0) < 3
+        or supply.unbalance[1:3].min() < 0.01
+        or supply.open_conductor()
+    ):
         return None
-    ratios = supply.u0[2:4] / (supply.emfs[:, 2:4] + 1e-30)
-    is_held = (np.abs(ratios - 0.47) < 0.1).all(axis=1).any()
-    if not is_held or supply.unbalance[1:3].min() < 0.01 or supply.open_conductor():
+    if bus.is_calibrated and abs(supply.u0[0]) > 2 * SHIFT:
+        return Nature("other_fault", "multi_phase", 0.9, "The line voltages sag during an earth fault.")
+    # They hold u0 near half the third phase's voltage, at an angle that the lines' reactance turns.
+    distance = np.abs(supply.u0[2:4] / (supply.emfs[:, 2:4] + 1e-30) - 0.45).max(axis=1).min()
+    if supply.unbalance[1:3].min() > 0.025 and bus.is_calibrated:
+        if distance > 0.28:
+            return None
+    elif distance > 0.11 or (case.drive and case.drive.misfits[:3].min() < 0.12):
         return None
-    if case.drive and case.drive.misfits[:3].min() < 0.12:
-        return None
-    return Nature(
-        "other_fault", "multi_phase", 0.85, "U0 is half of one phase's voltage: the other two are at earth."
-    )
+    reason = "U0 is about half of one phase's voltage: the other two are at earth."
+    return Nature("other_fault", "multi_phase", 0.85, reason)
 
 
 def open_in_air(case: Case) -> Nature | None:
@@ -174,7 +181,7 @@ def not_earth_fault(signals: Signals) -> Nature:
         return Nature("disturbance", "voltage_dip", 0.9, what)
     shifts = np.abs(signals.u0_phasors)
     probability = float(np.interp(signals.peak, [0.05, 0.4], [0.98, 0.65]))
-    if shifts[-1] > 0.7 * signals.peak and shifts[-1] > 2 * WEAKEST:
+    if shifts[-1] > 0.5 * signals.peak and shifts[-1] > 2 * WEAKEST:
         what = f"U0 changes by {shifts[-1]:.1%} and stays, but not as a resistance to earth would make it."
         return Nature("disturbance", "unbalance_change", min(probability, 0.9), what)
     return Nature(
