@@ -43,7 +43,10 @@ class Run:
         section_rate_hz = scenario.section_rate_hz or sorted((rate_hz, *_SECTION_RATES_HZ))[1]
         section_s = 2 / (section_rate_hz * _SECTIONS_IN_A_WAVELENGTH)
         self.scenario = scenario
-        self.step_s = scenario.step_s or 1 / (rate_hz * steps_in_a_sample)
+        self.step_s = 1 / (rate_hz * steps_in_a_sample)
+        """Between the outputs that the recorder takes its samples from."""
+        if fixed_s := scenario.step_s:
+            self.step_s = fixed_s * 2 ** max(0, math.floor(math.log2(1.1 * self.step_s / fixed_s)))
         self.finest_s = scenario.step_s or _FINEST_STEP_S
         # The events draw first, so that other instruments see the same arc.
         self.circuit, self.staged = stage(
@@ -53,7 +56,7 @@ class Run:
 
     def solve(self) -> Solution:
         start_s, end_s = self.recorder.span_s(self.scenario.duration_s, self.step_s)
-        return solve(self.circuit, start_s, end_s, self.step_s, self.finest_s)
+        return solve(self.circuit, start_s, end_s, self.step_s, self.finest_s, grows=not self.scenario.step_s)
 
     def record(self, solution: Solution) -> Simulation:
         """Uses up the solution's outputs."""

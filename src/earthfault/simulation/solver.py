@@ -37,8 +37,14 @@ class Solution:
     """Rows of port and time."""
 
 
-def solve(circuit: Circuit, start_s: float, end_s: float, step_s: float, finest_s: float) -> Solution:
-    """Solve from `start_s`, or from the first event if that is earlier, on a grid through time zero."""
+def solve(
+    circuit: Circuit, start_s: float, end_s: float, step_s: float, finest_s: float, grows: bool
+) -> Solution:
+    """Solve from `start_s`, or from the first event if that is earlier, on a grid through time zero.
+
+    The outputs are `step_s` apart. The step is that, halved until it is at most `finest_s`; if it `grows`,
+    it doubles again as each switching recedes.
+    """
     first = math.floor(min(start_s, circuit.first_change_s) / step_s) - 1
     count = math.ceil(end_s / step_s) - first
     meters = np.array([(BUSBAR, EARTH), *((BUSBAR, node) for node in circuit.meters)], dtype=np.int64)
@@ -55,14 +61,16 @@ def solve(circuit: Circuit, start_s: float, end_s: float, step_s: float, finest_
     phasors = (steady.volts[:, meters[:, 0]] - steady.volts[:, meters[:, 1]]) * gains[:, None]
     _fill_steady(outputs[:quiet], phasors, steady.omegas, first * step_s, step_s)
 
-    levels = 1 + max(0, math.ceil(math.log2(step_s / finest_s) - 1e-9))
-    steps_s = step_s / 2.0 ** np.arange(levels - 1, -1, -1)
+    halvings = max(0, math.ceil(math.log2(step_s / finest_s) - 1e-9))
+    steps_s = step_s * 2.0 ** (np.arange(halvings + 1 if grows else 1) - halvings)
     ages = (_SETTLING_S_PER_S2 * steps_s**2 / (steps_s[0] / 2)).astype(np.int64)
     factors, from_s = Factors(tree, (2 / steps_s).astype(np.complex128)), (first + quiet) * step_s
     grid = _grid(circuit, tree, factors, steps_s, steady, from_s, meters, gains)
     coupling = _coupling(circuit, tree, factors, steady, from_s)
     drive = _drive(steady, steps_s, from_s)
-    switchings = stepping.march(grid, drive, coupling, outputs[quiet:], from_s, step_s, ages)
+    switchings = stepping.march(
+        grid, drive, coupling, outputs[quiet:], from_s, steps_s[0] / 2, halvings + 1, ages
+    )
     if not np.isfinite(outputs[-1]).all():
         raise NetworkError("The solution diverged. Check the events' values, or set a smaller 'step_s'.")
     return Solution(first * step_s, step_s, outputs, steady, coupling.ports, coupling.log[:switchings])
@@ -110,6 +118,9 @@ def _grid(
     table[:, :, stepping.SERIES, :3] = series
     table[:, :, stepping.INDUCTIVE, :3] = inductive
     table[:, :, stepping.KEPT, :3] = inductive * s * tree.henries
+    is_balanced = _is_diagonal(tree.farads) and _is_diagonal(tree.siemens)
+    for row in (stepping.CHARGE, stepping.INVERSE, stepping.FROM_PARENT) if is_balanced else ():
+        table[:, :, row] += table[:, :, row + 1] + table[:, :, row + 2]
 
     state = _zeros(nodes, stepping.STATE_ROWS)
     state[:, stepping.VOLTS, :3] = steady.at(steady.volts, time_s)
@@ -131,7 +142,14 @@ def _grid(
         branch_amps=_lanes(steady.at(steady.branch_amps, time_s)),
         meters=meters,
         meter_gains=gains,
+        is_balanced=is_balanced,
     )
+
+
+def _is_diagonal(matrices: Floats) -> bool:
+    """But for the rounding of the change to Clarke components."""
+    sizes = np.abs(matrices).reshape(-1, 9)
+    return bool((sizes[:, (1, 2, 5)].sum(axis=1) <= 1e-14 * sizes[:, ::4].sum(axis=1)).all())
 
 
 def _drive(steady: Steady, steps_s: Floats, time_s: float) -> stepping.Drive:

@@ -5,7 +5,7 @@ extrapolation it is half a step of backward Euler on the same matrix; two of tho
 remove the rule's step-to-step ringing. Level `n` has a step of 2**n times the finest.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from earthfault.core.arrays import Complexes, Floats, Ints
 from earthfault.simulation import ports as laws
@@ -37,6 +37,8 @@ class Grid(NamedTuple):
     meters: Ints
     """Shape (outputs, 2): an output is its gain times the voltage from the first node to the second."""
     meter_gains: Floats
+    is_balanced: bool
+    """Every matrix is diagonal, and its first row holds the diagonal."""
 
 
 class Drive(NamedTuple):
@@ -84,18 +86,23 @@ def _inject(grid: Grid, drive: Drive, level: int) -> None:
 
 
 @kernel
-def _eliminate(grid: Grid, level: int) -> None:
+def _times(table: Floats, row: int, value: Any, start: Any, is_balanced: bool) -> Any:
+    return load(table, row) * value + start if is_balanced else product(table, row, value, start)
+
+
+@kernel
+def _eliminate(grid: Grid, level: int, is_balanced: bool) -> None:
     state, table, first = grid.state, grid.coefficients, level * len(grid.state) * NODE_ROWS
     for n in range(len(grid.order) - 1, -1, -1):
         node, parent = grid.order[n, 0] * STATE_ROWS, grid.order[n, 1] * STATE_ROWS
         rows = first + grid.order[n, 0] * NODE_ROWS
         kept = load(table, rows + KEPT) * load(state, node + AMPS)
-        amps = product(table, rows + CHARGE, load(state, node + VOLTS), kept) + load(state, node + GATHERED)
-        volts = product(table, rows + INVERSE, amps, splat(-0.0))
+        own = _times(table, rows + CHARGE, load(state, node + VOLTS), kept, is_balanced)
+        volts = _times(table, rows + INVERSE, own + load(state, node + GATHERED), splat(-0.0), is_balanced)
         store(state, node + GATHERED, splat(_TRICKLE_A))
         store(state, node + MIDDLE, volts)
-        passed = load(table, rows + SERIES) * volts - kept
-        store(state, parent + GATHERED, load(state, parent + GATHERED) + passed)
+        rest = load(state, parent + GATHERED) - kept
+        store(state, parent + GATHERED, load(table, rows + SERIES) * volts + rest)
 
 
 @kernel
@@ -121,14 +128,14 @@ def _draw(grid: Grid, coupling: Coupling, level: int) -> None:
 
 
 @kernel
-def _advance(grid: Grid, level: int, halves: int) -> None:
+def _advance(grid: Grid, level: int, halves: int, is_balanced: bool) -> None:
     state, table, first = grid.state, grid.coefficients, level * len(grid.state) * NODE_ROWS
     reach = splat(float(halves))
     for n in range(len(grid.order)):
         node, parent = grid.order[n, 0] * STATE_ROWS, grid.order[n, 1] * STATE_ROWS
         rows = first + grid.order[n, 0] * NODE_ROWS
         upstream, volts, amps = load(state, parent + MIDDLE), load(state, node), load(state, node + AMPS)
-        middle = product(table, rows + FROM_PARENT, upstream, load(state, node + MIDDLE))
+        middle = _times(table, rows + FROM_PARENT, upstream, load(state, node + MIDDLE), is_balanced)
         middle_amps = load(table, rows + INDUCTIVE) * (upstream - middle) + load(table, rows + KEPT) * amps
         store(state, node + MIDDLE, middle)
         store(state, node + VOLTS, volts + reach * (middle - volts))
@@ -153,24 +160,34 @@ def _measure(grid: Grid, outputs: Floats, step: int, weight: float) -> None:
 
 @kernel
 def march(
-    grid: Grid, drive: Drive, coupling: Coupling, outputs: Floats, start_s: float, step_s: float, ages: Ints
+    grid: Grid,
+    drive: Drive,
+    coupling: Coupling,
+    outputs: Floats,
+    start_s: float,
+    tick_s: float,
+    shift: int,
+    ages: Ints,
 ) -> int:
-    """Add each step's mean outputs to `outputs`, and return the number of switchings.
+    """Add the meters' mean values to `outputs`, and return the number of switchings.
 
-    Time runs in ticks of half the finest step. Level `n` may be used `ages[n]` ticks after a switching.
+    Time runs in ticks of half the finest step, and a row of `outputs` covers 2**shift of them.
+    Level `n` may be used `ages[n]` ticks after a switching.
     """
-    levels = len(ages)
-    tick_part = 1.0 / (1 << levels)
-    tick_s = step_s * tick_part
+    levels, tick_part = len(ages), 1.0 / (1 << shift)
     tick = disturbed = level = damped = switchings = 0
-    while tick < len(outputs) << levels:
+    while tick < len(outputs) << shift:
         is_aligned = tick & ((4 << level) - 1) == 0
         if level + 1 < levels and is_aligned and not damped and tick - disturbed >= ages[level + 1]:
             level += 1
         half, time_s = 1 << level, start_s + tick * tick_s
         _inject(grid, drive, level)
         laws.linearise(coupling.ports, coupling.knots, time_s + half * tick_s, half * tick_s)
-        _eliminate(grid, level)
+        # A constant argument lets the compiler make a loop without the test.
+        if grid.is_balanced:
+            _eliminate(grid, level, True)
+        else:
+            _eliminate(grid, level, False)
         _sense(grid, coupling, level)
         laws.solve(coupling.ports, coupling.impedances, level, coupling.work, coupling.active)
 
@@ -189,8 +206,11 @@ def march(
         halves = 1 if damped else 2
         damped = max(damped - 1, 0)
         _draw(grid, coupling, level)
-        _advance(grid, level, halves)
-        _measure(grid, outputs, tick >> levels, halves * half * tick_part)
+        if grid.is_balanced:
+            _advance(grid, level, halves, True)
+        else:
+            _advance(grid, level, halves, False)
+        _measure(grid, outputs, tick >> shift, halves * half * tick_part)
         laws.commit(coupling.ports, time_s, halves * half * tick_s)
         for harmonic in range(len(drive.rotors)):
             turn = drive.turns[level, harmonic]

@@ -1,0 +1,191 @@
+"""Time the simulator beside DPsim and ngspice: python benchmarks/simulation.py [dpsim] [ngspice]
+
+Needs `pip install dpsim` and ngspice on the path. Figures are CPU time on one thread.
+"""
+
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from earthfault import simulation as sim
+from earthfault.simulation import circuit as c
+from earthfault.simulation.running import Run
+from earthfault.simulation.tree import CLARKE, Tree
+
+STEP_S, DURATION_S, FAULT_S = 1e-5, 0.2, 0.025
+OHMS = [100, 300, 1000, 3000, 10_000]
+ROUNDS = 3
+RANDOM_RECORDS, NGSPICE_RECORDS, SEED = 1000, 40, 11
+HUGE_OHMS = 1e9
+
+
+def cpu_s(job, *arguments):
+    start = time.process_time()
+    job(*arguments)
+    return time.process_time() - start
+
+
+def worst_error(ours, theirs):
+    """The highest RMS difference over the RMS, among U0 and the residual currents."""
+    ours, theirs = ours.analog[3:], theirs.analog[3:]
+    return np.sqrt(np.mean((ours - theirs) ** 2, axis=1) / np.mean(theirs**2, axis=1)).max()
+
+
+class Dpsim:
+    """The same circuit, element for element, from DPsim's three-phase parts."""
+
+    def __init__(self, scenario):
+        import dpsimpy
+
+        self.d, self.run, self.parts, self.meters = dpsimpy, Run(scenario), [], {}
+        circuit, self.solution = self.run.circuit, self.run.solve()
+        tree, steady, earth = Tree.of(circuit), self.solution.steady, dpsimpy.emt.SimNode.gnd
+        self.nodes, self.omega = [], circuit.omega
+        # DPsim starts from phase A's line-to-line RMS phasor. Its time zero is our solution's start.
+        turn = np.sqrt(1.5) * np.exp(1j * circuit.omega * self.solution.start_s)
+        self.volts = volts = (steady.volts[0] @ CLARKE)[:, 0] * turn
+        self.buses = buses = [earth, *(self.node(value) for value in volts[1:])]
+        for n in range(2, len(buses)):
+            start, end, end_v = buses[circuit.parents[n]], buses[n], volts[n]
+            if n == circuit.star_point:
+                end_v = circuit.emfs[1.0][0] * turn
+                end = self.node(end_v)
+                self.add(
+                    "VoltageSource", buses[n], end, c.balanced(end_v)[:, None], circuit.omega / 2 / np.pi
+                )
+            ends = (start, end, volts[circuit.parents[n]], end_v)
+            self.meters[n] = self.branch(*ends, tree.ohms[n], tree.henries[n])
+            if tree.across[n, 0]:
+                self.add("Resistor", start, end, np.eye(3) / tree.across[n, 0])
+        for n in range(1, len(buses)):
+            if tree.farads[n].any():
+                self.add("Capacitor", buses[n], earth, CLARKE.T @ tree.farads[n] @ CLARKE)
+            if tree.siemens[n].any():
+                siemens = np.minimum(tree.siemens[n], 1e5)
+                self.add("Resistor", buses[n], earth, CLARKE.T @ np.linalg.inv(siemens) @ CLARKE)
+        for n, ohms, henries in zip(tree.branch_nodes, tree.branch_ohms, tree.branch_henries, strict=True):
+            self.branch(buses[n], earth, volts[n], 0, np.minimum(ohms, HUGE_OHMS), henries.repeat(3))
+        (fault,) = circuit.ports
+        closed = np.eye(3) * HUGE_OHMS * 1e3
+        opened, closed[fault.start[1], fault.start[1]] = closed.copy(), 1 / fault.profile[0, 1]
+        self.switch = self.add("Switch", buses[fault.start[0]], earth, opened, closed)
+
+    def node(self, volts):
+        self.nodes.append(self.d.emt.SimNode(f"n{len(self.nodes)}", self.d.PhaseType.ABC))
+        self.nodes[-1].set_initial_voltage(complex(volts))
+        return self.nodes[-1]
+
+    def add(self, kind, start, end, *parameters):
+        self.parts.append(getattr(self.d.emt.ph3, kind)(f"p{len(self.parts)}", self.d.LogLevel.off))
+        self.parts[-1].set_parameters(*parameters)
+        self.parts[-1].connect([start, end])
+        return self.parts[-1]
+
+    def branch(self, start, end, start_v, end_v, ohms, henries):
+        if henries.any():
+            middle = self.node(
+                start_v - (start_v - end_v) * ohms[1] / (ohms[1] + 1j * self.omega * henries[1])
+            )
+            self.add("Inductor", middle, end, CLARKE.T @ np.diag(henries) @ CLARKE)
+            end = middle
+        return self.add("Resistor", start, end, CLARKE.T @ np.diag(ohms) @ CLARKE)
+
+    def simulate(self, is_logged=False):
+        d, solution = self.d, self.solution
+        simulation = d.Simulation("peer", d.LogLevel.off)
+        simulation.set_system(d.SystemTopology(self.omega / 2 / np.pi, self.nodes, self.parts))
+        simulation.set_domain(d.Domain.EMT)
+        simulation.set_direct_solver_implementation(d.DirectLinearSolverImpl.KLU)
+        simulation.set_time_step(STEP_S)
+        simulation.set_final_time((len(solution.outputs) + 2) * STEP_S)
+        simulation.add_event(d.event.SwitchEvent3Ph(FAULT_S + STEP_S - solution.start_s, self.switch, True))
+        if is_logged:
+            logger = d.Logger("peer")
+            logger.log_attribute("m00", "v", self.buses[c.BUSBAR])
+            for n, node in enumerate(self.run.circuit.meters, 1):
+                logger.log_attribute(f"m{n:02}", "i_intf", self.meters[node])
+            simulation.add_logger(logger)
+        simulation.run()
+
+    def recording(self):
+        self.simulate(is_logged=True)
+        count, table = len(self.solution.outputs), np.loadtxt("logs/peer.csv", delimiter=",", skiprows=1)
+        outputs = np.zeros_like(self.solution.outputs)
+        outputs[..., :3] = table[1 : count + 1, 1:].reshape(count, -1, 3) @ CLARKE.T
+        outputs[:, 1:] *= -1
+        return self.run.record(replace(self.solution, outputs=outputs)).recording
+
+
+def without_generators(network):
+    """DPsim has no part for ours."""
+    feeders = [f.replace(lines=[line.replace(generator=None) for line in f.lines]) for f in network.feeders]
+    return network.replace(feeders=feeders)
+
+
+def against_dpsim():
+    print(f"Per event: {DURATION_S} s at a step of {STEP_S * 1e6:g} us. DPsim logs nothing while timed.")
+    for preset, place in (("stitching", "F2"), ("hybrid", "l11")):
+        scenario = sim.load_scenario(preset)
+        fault = sim.EarthFault(on=place, at_s=FAULT_S)
+        network = without_generators(scenario.network)
+        scenario = scenario.replace(network=network, events=[fault], duration_s=DURATION_S, step_s=STEP_S)
+        error = worst_error(sim.run(scenario).recording, Dpsim(scenario).recording())
+        print(
+            f"{preset}: {len(Run(scenario).circuit.parents) - 1} three-phase nodes; they differ by {error:.2%}"
+        )
+        sweep = sim.Sweep(scenario, {"ohms": OHMS})
+        fresh = sim.Sweep(scenario, {"feeders[1].lines[1].length_km": np.linspace(2, 6, len(OHMS))})
+        growing = sim.Sweep(scenario.replace(step_s=None), {"ohms": OHMS})
+        for label, cases in (("one network", sweep), ("new networks", fresh), ("growing step", growing)):
+            ours, theirs = [], []
+            for n in range(ROUNDS):
+                theirs.append(cpu_s(Dpsim(cases[n].replace(step_s=STEP_S)).simulate))
+                ours += [cpu_s(list, cases) / len(cases) for _ in range(4)]
+            print(
+                f"  {label:13} earthfault {1e3 * min(ours):6.2f} ms   DPsim {1e3 * min(theirs):6.0f} ms   "
+                f"{min(theirs) / min(ours):5.0f} times"
+            )
+
+
+def process_s(*command):
+    before = os.times()
+    subprocess.run(command, check=True, capture_output=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
+def against_ngspice():
+    command = [sys.executable, "-c", "from earthfault.cli import main; main()", "simulate", "--workers", "1"]
+    process_s(*command, "--random", "1", "--out", "compiled")
+    ours = process_s(*command, "--random", str(RANDOM_RECORDS), "--seed", str(SEED), "--out", "records")
+    ours /= RANDOM_RECORDS
+    print(f"simulate --random {RANDOM_RECORDS}, whole process: {1e3 * ours:.1f} ms a record")
+    theirs, errors = [], []
+    for index in range(NGSPICE_RECORDS):
+        scenario = sim.draw_scenario(SEED, index).scenario
+        scenario = scenario.replace(instruments=sim.Instruments(rate_hz=scenario.instruments.rate_hz))
+        # ngspice may take our longest step throughout, which flatters it.
+        Path("case.cir").write_text(sim.netlist(scenario, Run(scenario).step_s))
+        theirs.append(process_s("ngspice", "-b", "-r", "case.raw", "case.cir"))
+        errors.append(worst_error(sim.run(scenario).recording, sim.read_answer(scenario, "case.raw")))
+    print(
+        f"ngspice on the first {NGSPICE_RECORDS} of them: {1e3 * np.mean(theirs):.0f} ms a record, "
+        f"{np.mean(theirs) / ours:.0f} times as long; they differ by {np.median(errors):.2%} in the median"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name, compare in (("dpsim", against_dpsim), ("ngspice", against_ngspice)):
+            if name in sys.argv[1:] or not sys.argv[1:]:
+                compare()
