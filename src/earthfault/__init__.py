@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from earthfault.core.recording import Channel, Recording
     from earthfault.diagnosis.record import diagnose
     from earthfault.io import read, write_comtrade
+    from earthfault.simulation import simulate
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,7 @@ __all__ = [
     "diagnose",
     "evaluate",
     "read",
+    "simulate",
     "write_comtrade",
 ]
 
@@ -37,6 +39,7 @@ _HOMES = {
     "core.recording": ("Channel", "Recording"),
     "diagnosis.record": ("diagnose",),
     "io": ("read", "write_comtrade"),
+    "simulation": ("simulate",),
 }
 
 

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from dataclasses import replace
 from datetime import datetime
 from importlib.resources import files
@@ -113,7 +114,9 @@ def test_mistakes_get_a_message(tmp_path, arguments, message):
 
 def test_demo_finds_the_shipped_fault():
     result = json.loads(run("demo", "--json")[1])
-    assert (result["verdict"], result["location"]) == ("earth_fault", "feeder")
+    (fault,) = tomllib.loads(files("earthfault").joinpath("samples/demo.toml").read_text())["events"]
+    assert (result["feeder"], result["phase"]) == (f"{fault['on']} 3I0", fault["phase"])
+    assert result["resistance_ohm"] == pytest.approx(fault["ohms"], rel=0.1)
 
 
 def test_diagnosing_comtrade_imports_nothing_heavy(folder):

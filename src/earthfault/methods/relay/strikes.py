@@ -28,7 +28,7 @@ def find_strikes(u0: Floats, period: float, noise: float) -> Strikes:
     jumps = _jumps(u0, period, reach)
     size = np.abs(jumps)
     least = max(_SMALLEST_STEP, 0.15 * size.max(initial=0), 2.5 * median(size) if len(size) else 0)
-    least = max(least, 12 * noise / np.sqrt(reach))
+    least = max(least, 12 * noise / np.sqrt(reach), 0.08 * np.abs(u0).max())
     found: list[int] = []
     while len(size) and size[peak := int(size.argmax())] > least:
         found.append(peak)
