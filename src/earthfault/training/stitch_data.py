@@ -17,6 +17,7 @@ from earthfault.training.sources import Labelled, Source, key_of, labelled_windo
 
 MARGIN = 8
 """Samples kept on both sides of a half cycle, so that a delay of up to 1.25 ms can be added."""
+_LENGTH_FACTOR = 1.5
 _FEEDER_FAULTS = ("low", "high", "arc", "emanuel", "intermittent", "self_clearing")
 
 
@@ -31,7 +32,7 @@ def simulated_faults(station: Scenario, count: int, seed: int) -> Source:
     def walk() -> Iterator[Labelled]:
         for index in range(count):
             mix = on_feeders if index % min(len(recorded) + 1, 8) else on_bus
-            drawn = draw_scenario(seed, index, mix, _retuned(network, seed, index)).scenario
+            drawn = draw_scenario(seed, index, mix, _as_operated(network, seed, index)).scenario
             instruments = drawn.instruments.replace(**wiring, incomer=False, neutral_current=False)
             duration_s = drawn.events[0].at_s + 3 / network.frequency_hz
             simulation = run(drawn.replace(instruments=instruments, duration_s=duration_s))
@@ -47,14 +48,18 @@ def recorded_feeders(station: Scenario) -> list[str]:
     return [feeder.name for feeder in station.network.feeders] if listed is None else list(listed)
 
 
-def _retuned(network: Network, seed: int, index: int) -> Network:
-    """A coil is never quite where the file has it, and is sometimes out of service."""
-    rng, coil = np.random.default_rng([seed, index]), network.earthing
-    if coil.kind != "coil":
-        return network
-    detuning = float(np.clip(coil.detuning + rng.uniform(-0.1, 0.1), -0.9, 5))
-    earthing = Earthing(kind="isolated") if rng.random() < 0.15 else coil.replace(detuning=detuning)
-    return network.model_copy(update={"earthing": earthing})
+def _as_operated(network: Network, seed: int, index: int) -> Network:
+    """No network is just as its file has it: open points move, and a coil is off tune or out of service."""
+    rng, earthing, feeders = np.random.default_rng([seed, index]), network.earthing, []
+    for feeder in network.feeders:
+        factor = _LENGTH_FACTOR ** rng.uniform(-1, 1)
+        lengths_km = (float(np.clip(factor * line.length_km, 0.001, 200)) for line in feeder.lines)
+        lines = [line.replace(length_km=km) for line, km in zip(feeder.lines, lengths_km, strict=True)]
+        feeders.append(feeder.replace(lines=lines))
+    if earthing.kind == "coil":
+        detuning = float(np.clip(earthing.detuning + rng.uniform(-0.1, 0.1), -0.9, 5))
+        earthing = Earthing(kind="isolated") if rng.random() < 0.15 else earthing.replace(detuning=detuning)
+    return network.replace(feeders=feeders, earthing=earthing)
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,12 @@ _DEVIATIONS = (
     "Momentum 0.9, weight decay 0.0001, Glorot weights and pixels scaled to ±1 are ours.",
     "The paper does not give the SVM's features, the layouts of its two other CNNs or the DBN's training.",
 )
+_CAUSES = {
+    "reversed": "Between 0 and 90° the faulty feeder's current always starts upwards, so the network learns "
+    "to select the brightest band. A reversed CT makes that band the darkest.",
+    "delay": "A fault of low resistance has its first peak within 1250 µs, so the delay moves the peaks to "
+    "pixels where no training image has them.",
+}
 
 
 class Tests:
@@ -93,7 +99,8 @@ def write_study(out: Path, results: Sequence[Result], tests: Tests, card: Card, 
     page.heading("Other ways to train it")
     page.text(
         "“Trained with flaws” is the same network on the same faults, for four times as long, with random "
-        f"delays, noise and reversed CTs added to each batch. {_about_shipped(card)}"
+        "delays, noise and reversed CTs (one, or all four) added to each batch: it has met the kinds of flaw "
+        f"that it is tested on. {_about_shipped(card)}"
     )
     page.scores(results, tests.titles, proposed | VARIANTS)
     page.text(
@@ -114,7 +121,7 @@ def write_study(out: Path, results: Sequence[Result], tests: Tests, card: Card, 
     page.heading("The relay principles, one at a time")
     page.text(
         "Each selects the feeder that it scores highest, from the true onset and with the CTs as wired. "
-        "Pulse counting answers only where U0 jumps, as in a restriking fault."
+        "Where a principle does not apply it gives no answer, which counts as not right."
     )
     page.scores(results, tests.titles, {name: name.replace("_", " ").capitalize() for name in PRINCIPLES})
     _deviations(page)
@@ -138,7 +145,8 @@ def _shortfalls(page: Page, results: Sequence[Result], tests: Tests) -> None:
             ohms = ", ".join(f"{n} at {value} Ω" for value, n in ours.more["errors_by_ohms"].items())
             lines.append(
                 f"{title}: {ours.percent:.2f}% against {ours.published:g}%. The faults missed are {feeders}; "
-                f"{ohms}. Trained with flaws, it reaches {flawed.percent:.2f}%."
+                f"{ohms}. {_CAUSES.get(name.partition('_')[0], '')} "
+                f"Trained with flaws, it reaches {flawed.percent:.2f}%."
             )
     if lines:
         page.text("The proposed method falls short of the paper here:")
