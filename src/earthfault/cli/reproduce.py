@@ -41,6 +41,8 @@ def stitching(
         else:
             require_training_extra(for_studies=True)
             results = reproduce_stitching(out, seed=seed, search_dbn=search_dbn, progress=progress)
+    if pretrained:
+        say("The shipped model. Unlike the paper's, it was trained over all angles and with flaws added.")
     say_reproduced(results, out)
 
 
