@@ -13,7 +13,7 @@ import pytest
 from lumped import lumped_record, renamed
 from scipy.stats import binomtest
 
-from earthfault import write_comtrade
+from earthfault import evaluate, write_comtrade
 from earthfault.batch.scoring import wilson_interval
 
 SCHEMA = json.loads(files("earthfault").joinpath("schemas/diagnosis-1.json").read_text())
@@ -125,3 +125,18 @@ def test_diagnosing_comtrade_imports_nothing_heavy(folder):
     imported = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     assert "numpy" in imported
     assert not heavy & imported
+
+
+def test_labels_as_spreadsheets_spell_them(folder, tmp_path):
+    for name in ("fault.cfg", "fault.dat"):
+        (tmp_path / name).write_bytes((folder / name).read_bytes())
+    rows = [
+        "File;Earth fault;Feeder;Phase;Fault Type",
+        "FAULT.CFG;1,00;l2 3i0;L1;x",
+        "fault;WAHR;-;n/a;x",
+        ";2;;;",
+    ]
+    (tmp_path / "truth.csv").write_text("\n".join(rows))
+    result = evaluate(tmp_path, by="Fault Type").to_dict()
+    assert [(group["group"], group["right"]) for group in result["groups"]] == [(None, 2), ("x", 2)]
+    assert result["failures"] == []

@@ -40,7 +40,9 @@ def test_residual_currents(name):
         ("系统C相电压", "kV", "C"), ("UВ", "В", "B"), ("Iв", "А", "B"), ("LINE1IA", "A", "A"),
         ("IA_GC1", "A", "A"), ("Ic2", "A", "C"), ("Red", "V", "R"), ("Current Phase B", "A", "B"),
         ("Ua VT1", "V", "A"), ("IBW", "A", "B"), ("U21", "V", "BA"), ("TA1零序", "A", "N"),
-        ("LINE", "A", ""), ("MAIN", "A", ""), ("COMM_WAVE", "kV", ""),
+        ("LINE", "A", ""), ("MAIN", "A", ""),
+        ("VT_A", "V", "A"), ("VT1 Phase C", "V", "C"), ("11kV Y", "kV", "Y"), ("I2L1", "A", "1"),
+        ("COMM_WAVE", "kV", ""),
     ],
 )  # fmt: skip
 def test_conductors(name, unit, conductor):

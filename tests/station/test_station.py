@@ -82,12 +82,59 @@ def test_residuals_are_summed_from_phases_even_with_one_ct_backwards():
     assert answer(recording) == answer(scaled(recording, r5=-1)) == ("earth_fault", "L2", "C")
 
 
-def test_two_line_voltages_and_u0():
+@pytest.mark.parametrize("gain", [1, -1, 3, 0.01])
+def test_two_line_voltages_give_no_phase_until_u0_s_scale_is_stated(tmp_path, gain):
     ua, ub, uc = RECORD.analog[:3]
     channels = (Channel("U12", "V"), Channel("U23", "V"), *RECORD.channels[3:])
+    analog = np.vstack([ua - ub, ub - uc, gain * RECORD.analog[3], RECORD.analog[4:]])
+    recording = Recording(channels, analog, RECORD.time_s)
+    assert answer(recording) == ("earth_fault", "L2 3I0", None)
+    layout = understand(recording).layout
+    stated = replace(layout, sections=(replace(layout.sections[0], residual_scale=3 * gain),))
+    save_site(stated, recording, tmp_path / "site.toml")
+    assert answer(recording, site=tmp_path / "site.toml") == RIGHT
+
+
+@pytest.mark.parametrize("name", ["Reserve Road Io", "Coil Works Io", "2#主变 3I0", "Town Feeder"])
+def test_a_feeder_whose_name_misleads_is_still_found(name):
+    result = diagnose(renamed(RECORD, ["Ua", "Ub", "Uc", "3U0", "L1 3I0", name, "L3 3I0", "L4 3I0"]))
+    assert (result.feeder, codes(result)) == (name, {"role_doubted"})
+
+
+def test_a_measured_and_a_summed_residual_are_one_bay():
     assert (
-        answer(Recording(channels, np.vstack([ua - ub, ub - uc, RECORD.analog[3:]]), RECORD.time_s)) == RIGHT
+        answer(renamed(only(RECORD, [0, 1, 2, 3, 5, 5]), ["Ua", "Ub", "Uc", "3U0", "IN", "3I0"]))[1] == "IN"
     )
+
+
+def test_residual_voltages_listed_last_go_to_their_own_sections():
+    quiet = lumped_record(ohms=None, seed=1).analog
+    names = ["Ua", "Ub", "Uc", "Ua", "Ub", "Uc", "3U0", "3U0"]
+    analog = np.vstack([quiet[:3], RECORD.analog[:3], quiet[3], RECORD.analog[3]])
+    layout = understand(Recording(tuple(map(Channel, names)), analog, RECORD.time_s)).layout
+    assert [section.residual for section in layout.sections] == [6, 7]
+
+
+def test_a_wild_sample_neither_hides_the_fault_nor_moves_its_onset():
+    recording = lumped_record(20_000, earthing="isolated")
+    recording.analog[3, 400] += PEAK_V
+    result = diagnose(recording)
+    assert (result.feeder, codes(result)) == ("L2 3I0", {"glitch"})
+    assert result.onset_s == pytest.approx(0.1032, abs=0.002)
+
+
+def test_a_fault_that_runs_through_a_gap_is_one_fault():
+    (event,) = diagnose(samples(lumped_record(length_s=1), np.r_[0:2000, 4000:6400])).events
+    assert (event.onset_s, event.duration_s) == pytest.approx((0.1032, 0.897), abs=0.002)
+
+
+def test_a_record_mostly_too_slow_to_examine_is_undetermined():
+    recording = samples(lumped_record(onset_s=0.6, length_s=1), np.r_[0:1600, 1600:6400:16])
+    assert diagnose(recording).verdict == "undetermined"
+
+
+def test_a_wrong_rate_gives_no_verdict():
+    assert diagnose(replace(RECORD, time_s=2 * RECORD.time_s)).verdict == "undetermined"
 
 
 def test_voltages_only_and_u0_only():

@@ -79,21 +79,26 @@ def evaluate(
         )
         for truth in find_truth_files(root)
     }
+    by = by and "_".join(by.lower().split())
     columns = {column for group in labels.values() for label in group for column in label.columns}
-    if by and by.lower() not in columns:
+    if by and by not in columns:
         raise EarthfaultError(
             f"{root}: truth.csv has no column {by!r}. It has: {', '.join(sorted(columns))}."
         )
     run = partial(diagnose, method=judge, site=site, encoding=encoding, rate_hz=rate_hz)
     records = tuple(
-        score(label, attempt(run, label.path), root.resolve().name if name == "." else name)
+        score(
+            label,
+            attempt(run, label.path),
+            (root.resolve().parent if root.is_file() else root.resolve()).name if name == "." else name,
+        )
         for name, group in labels.items()
         for label in group
         if label.earth_fault is not None
     )
     if not records:
         raise EarthfaultError(f"{root}: no row of truth.csv has a label. Write 1 or 0 under earth_fault.")
-    return Evaluation(judge.name, records, by.lower() if by else "event")
+    return Evaluation(judge.name, records, by or "event")
 
 
 def score(label: Label, result: Diagnosis | EarthfaultError, folder: str = "") -> Scored:
@@ -106,7 +111,7 @@ def score(label: Label, result: Diagnosis | EarthfaultError, folder: str = "") -
         outcome = "undetermined"
     elif is_fault != label.earth_fault:
         outcome = "false_alarm" if is_fault else "missed"
-    elif is_fault and label.feeder and place != label.feeder:
+    elif is_fault and label.feeder and (place or "").casefold() != label.feeder.casefold():
         outcome = "wrong_feeder" if place else "undetermined"
     is_found = is_fault and bool(label.earth_fault)
     has_wrong_phase = is_found and bool(label.phase) and result.phase not in (None, label.phase)

@@ -1,23 +1,30 @@
 """The labels in a folder's truth.csv."""
 
+import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from earthfault.core.errors import ReadError
 from earthfault.io import read_rows
 
+Value = TypeVar("Value")
+
 ELSEWHERE = "bus"
 """The `feeder` label of a fault on none of the recorded feeders."""
-_FLAGS = {
-    "1": True,
-    "1.0": True,
-    "true": True,
-    "yes": True,
-    "0": False,
-    "0.0": False,
-    "false": False,
-    "no": False,
+_FLAGS = dict.fromkeys(("1", "true", "yes", "wahr", "vrai", "истина"), True)
+_FLAGS |= dict.fromkeys(("0", "false", "no", "falsch", "faux", "ложь"), False)
+_PHASES = {
+    word: phase
+    for phase, words in {
+        "A": "a а r 1 l1 red",
+        "B": "b в s y 2 l2 white yellow",
+        "C": "c с t 3 l3 blue",
+    }.items()
+    for word in words.split()
 }
+_BLANKS = ("", "-", "–", "—", "?", "n/a", "na", "none", "nan", "null", "unknown")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +48,37 @@ def find_truth_files(folder: Path) -> list[Path]:
 
 
 def read_labels(truth_file: Path) -> list[Label]:
+    def meaning(row: dict[str, str], column: str, known: dict[str, Value], allowed: str) -> Value | None:
+        word = re.sub(r"[.,]0*$", "", row.get(column, "").casefold())
+        if word not in known and word not in _BLANKS:
+            raise ReadError(f"{truth_file}: {column} is {row[column]!r} for {row['file']}. Write {allowed}.")
+        return known.get(word)
+
     labels = []
     for row in read_rows(truth_file, ("file", "earth_fault")):
-        flag, phase = row["earth_fault"].lower().replace(",", "."), row.get("phase", "").upper()
-        phase = {"L1": "A", "L2": "B", "L3": "C"}.get(phase, phase)
-        if flag and flag not in _FLAGS:
-            raise ReadError(
-                f"{truth_file}: earth_fault is {flag!r} for {row['file']}. Write 1, 0 or nothing."
-            )
+        if row["file"].casefold().strip(" :") in ("", "total", "totals", "sum"):
+            continue
+        flag = meaning(row, "earth_fault", _FLAGS, "1, 0 or nothing")
+        phase = meaning(row, "phase", _PHASES, "A, B, C or nothing") if flag else None
         feeder = row.get("feeder", "")
-        feeder = ELSEWHERE if feeder.lower() == ELSEWHERE else feeder
+        feeder = (
+            "" if feeder.casefold() in _BLANKS else ELSEWHERE if feeder.casefold() == "elsewhere" else feeder
+        )
         labels.append(
-            Label(truth_file.parent / row["file"].replace("\\", "/"), _FLAGS.get(flag), feeder, phase, row)
+            Label(_find(truth_file.parent / row["file"].replace("\\", "/")), flag, feeder, phase or "", row)
         )
     return labels
+
+
+def _find(path: Path) -> Path:
+    """A list made on Windows may differ in letter case, or leave the suffix out."""
+    if path.is_file() or not path.parent.is_dir():
+        return path
+    found = _by_name(path.parent, path.parent.stat().st_mtime_ns)
+    wanted = path.name.casefold()
+    return next((found[wanted + end] for end in ("", ".cfg", ".cff", ".csv") if wanted + end in found), path)
+
+
+@lru_cache(maxsize=8)
+def _by_name(folder: Path, changed_ns: int) -> dict[str, Path]:
+    return {path.name.casefold(): path for path in folder.iterdir()}

@@ -19,6 +19,8 @@ class Feeder:
     is_clipped: bool = False
     is_polarity_known: bool = False
     """The site file states it, so it is not questioned."""
+    is_doubtful: bool = False
+    """It may be no feeder of this section: see `Bus.set_aside`."""
     phase_rows: tuple[int, ...] = ()
     """Its A, B and C rows in `Bus.phase_currents`, if all three were recorded."""
 
@@ -42,6 +44,9 @@ class Bus:
     """Shape (feeders, samples): ia + ib + ic, positive from the bus into the feeder."""
     phase_currents: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     """Shape (channels, samples): every phase current of the section, the incomers' too."""
+    set_aside: tuple[tuple[str, Floats], ...] = ()
+    """Currents, by name, that were taken for no feeder of this section. The guess may be wrong."""
+    dead_feeders: tuple[str, ...] = ()
     start_s: float = 0.0
     """From the recording's first sample to this stretch's."""
     is_base_known: bool = True

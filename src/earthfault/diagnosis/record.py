@@ -45,12 +45,11 @@ def diagnose(
     station.require_voltages()
     if isinstance(judge, Selective):
         judge.require_fit(station.buses, recording.label)
-    events = _without_echoes([event for bus in station.buses for event in _bus_events(bus, judge)])
-    events.sort(key=lambda event: event.onset_s or 0)
+    events = _without_echoes(_all_events(station.buses, judge))
     main = _main_event(events)
     if main is not None:
         answer: Answer = events[main]
-    elif station.buses:
+    elif _examined_s(station.buses) > 0.8 * recording.time_s[-1:].sum():
         answer = Answer(
             verdict="no_event", confidence=0.98, reason="Nothing changes beyond the record's own noise."
         )
@@ -59,7 +58,9 @@ def diagnose(
             verdict="undetermined",
             kind="unusable",
             confidence=0.0,
-            reason="No live voltage could be examined.",
+            reason="Too little of the record could be examined."
+            if station.buses
+            else "No live voltage was found.",
         )
     findings = station.findings + tuple(finding for event in events for finding in event.findings)
     common = {field.name: getattr(answer, field.name) for field in fields(Answer)}
@@ -71,6 +72,28 @@ def diagnose(
         events=tuple(events),
         main_event=main,
     )
+
+
+def _examined_s(buses: tuple[Bus, ...]) -> float:
+    return sum({bus.start_s: bus.samples / bus.rate_hz for bus in buses}.values())
+
+
+def _all_events(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
+    """In order of time. A fault that runs on through a gap in the record is one fault."""
+    timed: list[tuple[float, EventDiagnosis]] = []
+    for bus in buses:
+        events = _bus_events(bus, method)
+        if events and events[0].kind == "in_progress" and timed:
+            began, fault = timed[-1]
+            if (fault.bus, fault.has_cleared) == (bus.name, False):
+                rest = events.pop(0)
+                lasting = round(bus.start_s - began + (rest.duration_s or 0), 4)
+                timed[-1] = began, replace(fault, duration_s=lasting, has_cleared=rest.has_cleared)
+        latest = bus.start_s
+        for event in events:
+            latest = event.onset_s or latest
+            timed.append((latest, event))
+    return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
 
 
 def _bus_events(bus: Bus, method: Method) -> list[EventDiagnosis]:
@@ -104,8 +127,9 @@ def _without_echoes(events: list[EventDiagnosis]) -> list[EventDiagnosis]:
         return events
 
     def is_echo(event: EventDiagnosis) -> bool:
-        return event.location != "feeder" and any(
+        return any(
             fault.bus != event.bus
+            and event.feeder in (None, fault.feeder)
             and (event.u0_percent or 0) < 0.25 * (fault.u0_percent or 0)
             and -0.05 < (event.onset_s or 0) - (fault.onset_s or 0) < (fault.duration_s or 0) + 0.05
             for fault in faults

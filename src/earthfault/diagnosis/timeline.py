@@ -13,6 +13,8 @@ from earthfault.transforms.phasors import cycle_phasors
 
 _GONE = 0.3
 """The share of its largest shift in U0 below which a fault counts as gone."""
+_STEADY_CYCLES = 5
+"""A fault that held this long and then went was switched off; what follows is a reclosure, no restrike."""
 _PAUSE_CYCLES = 25
 """A strike after a longer pause is a new fault."""
 
@@ -53,6 +55,9 @@ class Timeline:
                 return True
             if event.verdict != "earth_fault":
                 return event.verdict != "disturbance" or event.kind in ("ring_down", "unbalance_change")
+        was_steady = (fault.duration_s or 0) * self._bus.frequency_hz > _STEADY_CYCLES * (fault.strikes or 1)
+        if pause >= 2 and was_steady and fault.kind != "restriking":
+            return False
         if event.verdict != "earth_fault" or _is_another(fault, event, has_grown=after > 2 * before):
             return False
         merged = _merge(fault, event, since_s, is_restrike=pause >= 0 or (event.strikes or 1) > 1)
@@ -89,7 +94,9 @@ class Timeline:
         shifts = self._shifts(first, cycle, None)
         gone = np.flatnonzero(shifts < _GONE * (fault.u0_percent or 0) / 100)
         end = (cycle + gone[0]) * round(self._bus.period) if len(gone) else self._bus.samples
-        return replace(fault, duration_s=(end - first.event.onset) / self._bus.rate_hz, has_cleared=bool(len(gone)))
+        return replace(
+            fault, duration_s=(end - first.event.onset) / self._bus.rate_hz, has_cleared=bool(len(gone))
+        )
 
 
 def _is_another(fault: EventDiagnosis, event: EventDiagnosis, has_grown: bool) -> bool:

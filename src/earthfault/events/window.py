@@ -1,13 +1,13 @@
 """The signals around one event, as every method gets them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
 
 from earthfault.core.arrays import Floats
-from earthfault.core.bus import Bus
+from earthfault.core.bus import Bus, Feeder
 from earthfault.events.finder import Event
 from earthfault.transforms.phasors import cycle_phasors, extend_wave, tracked_period
 
@@ -34,6 +34,24 @@ class Window:
         """After the onset."""
         return (self.stop - self.event.onset) / self.period
 
+    def widened(self) -> "Window":
+        """The same event, with the currents that were set aside taken as feeders too."""
+        bus, part = self.bus, slice(self.start, self.stop)
+        cut = replace(
+            bus,
+            frequency_hz=bus.rate_hz / self.period,
+            u0=bus.u0[part],
+            emfs=None if bus.emfs is None else bus.emfs[:, part],
+            feeders=bus.feeders + tuple(Feeder(name, is_doubtful=True) for name, _ in bus.set_aside),
+            residuals=np.vstack([*bus.residuals[:, part], *(signal[part] for _, signal in bus.set_aside)]),
+            phase_currents=bus.phase_currents[:, part],
+            set_aside=(),
+            start_s=self.time_s(0),
+        )
+        return Window(
+            cut, replace(self.event, onset=self.onset, end=self.event.end - self.start), 0, cut.samples
+        )
+
     def time_s(self, sample: float) -> float:
         """From the recording's first sample to one of the window's."""
         return self.bus.start_s + (self.start + sample) / self.bus.rate_hz
@@ -57,8 +75,11 @@ class Window:
 
     @cached_property
     def phases(self) -> Floats | None:
-        """Phase-to-earth voltages, less the offsets that their inputs had before the event."""
-        if self.emfs is None:
+        """Phase-to-earth voltages, less the offsets that their inputs had before the event.
+
+        None where they were not recorded, and U0's sign is not known well enough to rebuild them.
+        """
+        if self.emfs is None or not self.bus.is_sign_known:
             return None
         phases = self.emfs + self.u0
         lead = round(self.period)

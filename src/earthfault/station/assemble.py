@@ -11,7 +11,7 @@ from earthfault.core.finding import Finding
 from earthfault.core.recording import Recording
 from earthfault.station.currents import CurrentAudit
 from earthfault.station.frequency import measured_frequency, nominal_frequency
-from earthfault.station.layout import Layout, SectionLayout, present
+from earthfault.station.layout import BayLayout, Layout, SectionLayout, present
 from earthfault.station.names import read_channel
 from earthfault.station.roles import find_layout
 from earthfault.station.timebase import LOWEST_RATE_HZ, Stretch, even_stretches, fill_missing
@@ -77,11 +77,16 @@ def understand(recording: Recording, site: "Site | None" = None) -> Station:
         findings += more
     buses, sections = [], []
     for section in layout.sections:
-        live = [bus for stretch in stretches if (bus := _bus(recording, section, stretch, findings))]
+        doubtful = [] if site else _doubtful_bays(recording, layout, section)
+        live = [
+            bus for stretch in stretches if (bus := _bus(recording, section, doubtful, stretch, findings))
+        ]
+        if live and doubtful and not any(bay.has_residual for part in layout.sections for bay in part.bays):
+            findings.append(_unplaced_finding(doubtful))
         if live:
             section = _with_settled(section, *live[0])
         elif stretches:
-            message = f"The voltages of {section.name} are dead, or are no three-phase set."
+            message = f"The voltages of {section.name} are dead, or are no three-phase set at 50 or 60 Hz."
             findings.append(Finding("dead_section", message))
         buses += [bus for bus, _ in live]
         sections.append(section)
@@ -126,8 +131,36 @@ def _fill(recording: Recording, stretches: list[Stretch]) -> list[Finding]:
     return [Finding("missing_samples", message, listed)] if listed else []
 
 
+def _doubtful_bays(recording: Recording, layout: Layout, section: SectionLayout) -> list[BayLayout]:
+    """Every current that could be a feeder of this section, though it was not taken for one."""
+    placed = layout.roles()
+    return [
+        bay
+        for other in layout.sections
+        for bay in other.bays
+        if bay.has_residual and (other is not section or not bay.is_feeder)
+    ] + [
+        BayLayout(channel.name, residual=index)
+        for index, channel in enumerate(recording.channels)
+        if index not in placed and read_channel(channel).could_be_residual
+    ]
+
+
+def _unplaced_finding(bays: list[BayLayout]) -> Finding:
+    names = tuple(bay.name for bay in bays)
+    message = (
+        f"No channel is named as a residual current. If any of {', '.join(names[:12])} is one, say so "
+        "in a site file: see `earthfault inspect FILE --write-site site.toml`."
+    )
+    return Finding("unplaced_channels", message, names)
+
+
 def _bus(
-    recording: Recording, section: SectionLayout, stretch: Stretch, findings: list[Finding]
+    recording: Recording,
+    section: SectionLayout,
+    doubtful: list[BayLayout],
+    stretch: Stretch,
+    findings: list[Finding],
 ) -> tuple[Bus, Voltages] | None:
     voltage_audit = VoltageAudit(section, stretch, recording.channels)
     voltages = voltage_audit.settle()
@@ -154,6 +187,8 @@ def _bus(
         feeders=feeders,
         residuals=residuals,
         phase_currents=phase_currents,
+        set_aside=tuple(map(current_audit.as_recorded, doubtful)),
+        dead_feeders=tuple(current_audit.dead_feeders),
         start_s=stretch.start_s,
         is_base_known=voltages.is_base_known,
         is_sign_known=voltages.is_sign_known,

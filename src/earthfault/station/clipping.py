@@ -1,8 +1,9 @@
-"""Recognise a channel that ran into its input's limit."""
+"""Samples that cannot be true: those at an input's limit, and single wild ones."""
 
 import numpy as np
 
 from earthfault.core.arrays import Bools, Floats
+from earthfault.transforms.phasors import white_noise
 
 
 def is_clipped(signals: Floats, period: float) -> Bools:
@@ -24,3 +25,16 @@ def is_clipped(signals: Floats, period: float) -> Bools:
         is_sharp = len(edges) > 2 and fall > 3 * step + 3 * (2 * np.pi / period) ** 2
         clipped[row] = step < 0.05 and (is_long or is_sharp)
     return clipped
+
+
+def mend_glitches(signal: Floats) -> bool:
+    """Replace, in place, each sample that alone leaves a smooth wave; a transient moves its neighbours."""
+    rough = np.diff(signal, 4)
+    if len(rough) < 16:
+        return False
+    size = np.abs(rough[3:-3])
+    wild = np.flatnonzero(size > max(200 * white_noise(signal[:4096]), 1e-3 * np.ptp(signal))) + 3
+    shapes = rough[wild[:, None] + np.arange(-3, 4)] / rough[wild, None]
+    alone = wild[np.abs(shapes - np.array([0, 1, -4, 6, -4, 1, 0]) / 6).max(axis=1) < 0.03]
+    signal[alone + 2] -= rough[alone] / 6
+    return bool(len(alone))

@@ -22,6 +22,17 @@ class CurrentAudit:
     stretch: Stretch
     channels: tuple[Channel, ...]
     findings: list[Finding] = field(default_factory=list)
+    dead_feeders: list[str] = field(default_factory=list)
+
+    def as_recorded(self, bay: BayLayout) -> tuple[str, Floats]:
+        """A bay's name and residual current, unchecked."""
+        signals = self.stretch.signals
+        return self._name(bay), signals[present(bay.phases)].sum(axis=0) if bay.residual is None else signals[
+            bay.residual
+        ]
+
+    def _name(self, bay: BayLayout) -> str:
+        return bay.name if bay.residual is None else self.channels[bay.residual].name
 
     def settle(self) -> tuple[tuple[Feeder, ...], Floats, Floats]:
         """The feeders, their residual currents, and all phase currents."""
@@ -39,6 +50,8 @@ class CurrentAudit:
             phases = present(bay.phases)
             can_sum = len(phases) == 3 and not flat & set(phases)
             is_measured = bay.residual is not None and bay.residual not in flat
+            if bay.is_feeder and bay.has_residual and not (can_sum or is_measured):
+                self.dead_feeders.append(self._name(bay))
             if not bay.is_feeder or not (can_sum or is_measured):
                 continue
             sign = -1 if bay.polarity == "reversed" else 1
@@ -51,7 +64,7 @@ class CurrentAudit:
             residuals.append(sign * residual)
             feeders.append(
                 Feeder(
-                    name=bay.name if bay.residual is None else self.channels[bay.residual].name,
+                    name=self._name(bay),
                     is_summed=not is_measured,
                     is_clipped=bool(clipped & set(used)),
                     is_polarity_known=bay.polarity != "auto",

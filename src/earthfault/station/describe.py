@@ -48,7 +48,9 @@ def describe(station: Station) -> dict[str, Any]:
         "start": recording.start.isoformat() if recording.start else None,
         "samples": recording.samples,
         "duration_s": float(recording.time_s[-1]) if recording.samples else 0.0,
-        "rate_hz": round(station.buses[0].rate_hz, 3) if station.buses else None,
+        "rate_hz": round(1 / float(np.median(np.diff(recording.time_s))), 3)
+        if recording.samples > 1
+        else None,
         "frequency_hz": round(station.buses[0].frequency_hz, 3) if station.buses else None,
         "channels": channels,
         "status_channels": list(recording.status_names),

@@ -67,7 +67,7 @@ def find_groups(
     }
     if quantity == "current":
         readings = {index: reading for index, reading in readings.items() if not reading.is_neutral}
-    groups = _join_neighbours(_by_label(recording, readings))
+    groups = _join_neighbours(_by_label(recording, readings, phasors))
     unnamed = [index for index, reading in readings.items() if not reading.conductor]
     findings: list[Finding] = []
     if phasors is not None:
@@ -88,7 +88,7 @@ def is_three_phase(phasors: Complexes) -> bool:
     return bool(purity[0] > 5 or median(purity) > 2.5)
 
 
-def _by_label(recording: Recording, readings: dict[int, Reading]) -> list[Group]:
+def _by_label(recording: Recording, readings: dict[int, Reading], phasors: Complexes | None) -> list[Group]:
     groups: list[Group] = []
     latest: dict[tuple[str, str], Group] = {}
     for index, reading in readings.items():
@@ -96,11 +96,28 @@ def _by_label(recording: Recording, readings: dict[int, Reading]) -> list[Group]
             continue
         circuit = recording.channels[index].circuit
         key = (reading.label.casefold(), circuit)
+        beside = (recording.channels[row] for row in (index - 1, index + 1) if row in readings)
+        if reading.conductor == "N" and recording.channels[index] in beside:
+            # A run of like residuals belongs to several sets, and not all to the one before it.
+            groups.append(Group(reading.label, circuit, {"N": index}))
+            continue
+        twin = latest[key].residual if key in latest and reading.conductor == "N" else None
+        if twin is not None and recording.channels[twin].name != recording.channels[index].name:
+            # A relay stores IN from its own CT and 3I0 from the phases: one bay, of which one is enough.
+            latest[key].members["N"] = max(twin, index, key=lambda row: _clarity(phasors, row))
+            continue
         if key not in latest or reading.conductor in latest[key].members:
             latest[key] = Group(reading.label, circuit)
             groups.append(latest[key])
         latest[key].members[reading.conductor] = index
     return groups
+
+
+def _clarity(phasors: Complexes | None, row: int) -> int:
+    """How many times a channel's change is its standing value, as a rounded logarithm."""
+    if phasors is None:
+        return 0
+    return int(np.log1p(np.abs(phasors[row] - phasors[row, 0]).max() / (abs(phasors[row, 0]) + 1e-30)))
 
 
 def _join_neighbours(groups: list[Group]) -> list[Group]:
@@ -187,6 +204,12 @@ def _is_sum_of(group: Group, index: int, phasors: Complexes) -> bool:
     )
 
 
+def _is_copy(total: Complexes, residual: Complexes) -> bool:
+    """Another section's U0 follows a fault too, but at a small part of its size."""
+    ratio = np.abs(np.diff(total)).max(initial=0) / (np.abs(np.diff(residual)).max(initial=0) + 1e-30)
+    return bool(0.5 < ratio < 6 and _coherence(total, residual) > 0.95)
+
+
 def _coherence(first: Complexes, second: Complexes) -> float:
     first, second = np.diff(first), np.diff(second)
     return float(abs(np.vdot(first, second)) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-30))
@@ -205,15 +228,25 @@ def _attach_residuals(
         lone.sort(key=lambda group: (readings[group.first].is_by_field, readings[group.first].is_neutral))
     in_runs = {i for a, b in pairwise(sorted(g.first for g in lone)) if b == a + 1 for i in (a, b)}
     pair_up = len(lone) == len(wanting) or (quantity == "voltage" and len(wanting) == 1)
-    for rule in ("number", "follows", "order"):
+    for rule in ("number", "signal", "follows", "order"):
         for group in list(lone):
             for owner in wanting:
                 if rule == "number":
                     numbers = _numbers(group.label)
                     belongs = bool(numbers) and numbers == _numbers(owner.label)
+                elif rule == "signal":
+                    rows = [owner.members[mark] for mark in owner.marks]
+                    belongs = (
+                        quantity == "voltage"
+                        and phasors is not None
+                        and len(rows) == 3
+                        and _is_copy(phasors[rows].sum(axis=0), phasors[group.first])
+                    )
                 elif rule == "follows":
                     is_next = group.first > owner.first and owner.touches(group.first)
-                    belongs = is_next and (quantity == "voltage" or group.first not in in_runs)
+                    belongs = is_next and (
+                        group.first not in in_runs or (quantity == "voltage" and len(wanting) == 1)
+                    )
                 else:
                     belongs = pair_up
                 if belongs and not (quantity == "current" and _is_other_bay(owner, group, readings, phasors)):

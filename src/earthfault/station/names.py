@@ -27,6 +27,8 @@ class Reading:
     """Named 3U0 or the like."""
     is_waveform: bool = True
     """False for phasor traces, contacts, spares and the like."""
+    could_be_residual: bool = False
+    """Nothing but a word in its name, which may be a feeder's, speaks against a residual current."""
     is_neutral: bool = False
     """In the star point's own branch: a coil, a resistor, an earthing transformer."""
     is_supply: bool = False
@@ -38,15 +40,17 @@ _UNIT = re.compile(r"(m|k|к|м|u|μ|milli|kilo)?(?:(v|volts?|в|伏)|(a|amps?|a
 _PREFIXES = {"m": 1e-3, "м": 1e-3, "milli": 1e-3, "k": 1e3, "к": 1e3, "kilo": 1e3, "u": 1e-6, "μ": 1e-6}
 _UNIT_SUFFIX = re.compile(r"[\s_.(-]*(?:prim(?:ary)?|sec(?:ondary)?|peak|pk|inst)\.?\)?$")
 _UNIT_IN_NAME = re.compile(r"\s*[\[(]\s*(?:k|m|к)?(?:V|A|В|А)\s*[\])]\s*$")
-_OTHER_UNIT = re.compile(r"[km]?(hz|гц|w|var|va|wh|ohms?|ω|s)|deg.*|°.*|rad|%|.+/.+")
+_OTHER_UNIT = re.compile(r"[km]?(hz|гц|w|var|va|wh|ohms?|ω|s)|deg.*|°.*|rad|.+/m?s")
 
 _NOT_WAVEFORM = re.compile(
-    r"(?<![a-z])(mag|magnitude|ang|angle|rms|freq|frequency|thd|phasor|spare|unused|reserved?|bias|diff)(?![a-z])"
-    r"|^(in|out)[1-6]\d\d$|idiff|ibias|\d+hz|备用|频率|差流|幅值|相角|有效值|谐波|对侧|резерв|частот"
+    r"(?<![a-z])(mag|magnitude|ang|angle|rms|freq|frequency|thd|phasor|bias|diff)(?![a-z])"
+    r"|^(in|out)[1-6]\d\d$|idiff|ibias|频率|差流|幅值|相角|有效值|谐波|对侧|частот"
+    r"|(?<![a-z])(spare|unused|reserved?)(?![a-z])|备用|резерв"
 )
 _NEUTRAL = re.compile(
-    r"(?<![a-z])(coil|asc|ner|ngr|nct|petersen|e-?spule|(earthing|grounding) (resistor|transformer)"
-    r"|neutral (resistor|reactor)|star ?point)(?![a-z])|消弧|接地变|中性点|阻尼|дгр|дгк|реактор|резистор"
+    r"(?<![a-z])(coil|asc|i?ner|i?ngr|nct|net|petersen|zig-?zag"
+    r"|(earthing|grounding) (resistor|transformer|tx)|neutral (resistor|reactor)|star ?point)(?![a-z])"
+    r"|spule|sternpunkt|消弧|接地变|中性点|阻尼|дгр|дгк|тзн|реактор|резистор"
 )
 _SUPPLY = re.compile(
     r"(?<![a-zа-я])(incomer|incoming|infeed|coupler|bus ?tie|einspeisung|ввод|св)(?![a-zа-я])"
@@ -65,11 +69,11 @@ _PHASE_WORD = re.compile(
     r"|(?<![a-z])(red|white|yellow|blue)(?![a-z])",
     re.I,
 )
-_LONE_MARK = re.compile(r"(?<![a-z0-9])(L[123]|[ABCRSTN])(?:-?[NEG])?(?![a-z0-9])", re.I)
+_LONE_MARK = re.compile(r"(?<![a-z0-9])(L[123]|[ABCRSTYWN])(?:-?[NEG])?(?![a-z0-9])", re.I)
 # Tried at every U, V or I in a name; the best-delimited match wins.
 _SYMBOL = re.compile(
     r"(?P<letter>[UVI])(?P<gap>[\s_.:(-]*)(?:"
-    r"(?P<pair>L?[123]-?L[123]|AB|BC|CA|AC|BA|CB|RS|ST|TR|RY|YB|BR|(?<=[UV])(?:12|23|31|21|32|13)(?!\d))"
+    r"(?P<pair>L[123]-?L[123]|[123]-L?[123]|AB|BC|CA|AC|BA|CB|RS|ST|TR|RY|YB|BR|(?<=[UV])(?:12|23|31|21|32|13)(?!\d))"
     r"|(?P<residual>RES|RSD|SEF|NS|EE|EN|NE|NG|[0ONEG])"
     r"|(?P<phase>L[123ABC]|[ABCRSTYUVW]|[123](?!\d))(?:-?[NEG](?![a-z]))?)",
     re.I,
@@ -101,6 +105,9 @@ def read_channel(channel: Channel) -> Reading:
         is_by_field=is_by_field,
         is_triple=is_triple,
         is_waveform=not (field == "_" or _OTHER_UNIT.fullmatch(unit) or _NOT_WAVEFORM.search(name.lower())),
+        could_be_residual=(by_name or by_unit) != "voltage"
+        and conductor in ("N", "", "1", "2", "3")
+        and not (field == "_" or _OTHER_UNIT.fullmatch(unit)),
         is_neutral=bool(_NEUTRAL.search(words)),
         is_supply=bool(_SUPPLY.search(words)),
     )
@@ -124,6 +131,11 @@ def _read_phase_field(field: str) -> str:
 
 def _read_name(name: str, by_unit: Quantity | None) -> tuple[Quantity | None, str, str, bool]:
     """The quantity, conductor and label in a name, and whether it claims three times the zero sequence."""
+    name = re.sub(r"(?<![A-Za-z0-9])([UVI])([1-9]\d?)(L[123]|[ABCN])$", r"\2 \1\3", name)
+    if transformer := re.match(r"(?:.*[^A-Za-z])?(VT|PT|CT)\d*[\s_.:-]+(?=.*[A-Za-z])", name):
+        # Followed by more, VT is the transformer and not the voltage of phase T.
+        by_unit = by_unit or ("current" if transformer[1] == "CT" else "voltage")
+        name = name[: transformer.start(1)] + name[transformer.end(1) :]
     latin = name.translate(_LOOKALIKES)
     by_word: Quantity | None = (
         "voltage" if _VOLTAGE_WORD.search(name) else "current" if _CURRENT_WORD.search(name) else None
@@ -148,6 +160,7 @@ def _read_name(name: str, by_unit: Quantity | None) -> tuple[Quantity | None, st
         return _quantity_of(symbol["letter"]), conductor, _label(rest), bool(triple)
     if not by_word and (letter := re.search(r"(?<![A-Za-z])([UVI])(?![A-Za-z])", latin)) and not by_unit:
         by_word = _quantity_of(letter[1])
+    by_word = by_word or by_unit
     if _RESIDUAL_WORD.search(name):
         return by_word, "N", _label(name), False
     if mark := _PHASE_WORD.search(latin) or _LONE_MARK.search(latin):

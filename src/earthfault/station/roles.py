@@ -12,6 +12,7 @@ from earthfault.core.recording import Recording
 from earthfault.station.groups import Group, find_groups
 from earthfault.station.layout import BayLayout, Layout, SectionLayout, present
 from earthfault.station.names import read_channel
+from earthfault.transforms.phasors import sequences
 
 _ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4"}
 
@@ -32,11 +33,19 @@ def find_layout(recording: Recording, phasors: Complexes | None) -> tuple[Layout
     # Where three or more are all named so, the word means something else at this station.
     if len(bays) < 3 or not all(is_supply):
         bays = [replace(bay, is_feeder=not supply) for bay, supply in zip(bays, is_supply, strict=True)]
+    # Beside feeders that have names, a bare "Neutral Current" is the star point's.
+    bare = [group for group in currents if not group.label and group.is_lone_residual and not group.circuit]
+    if len(bare) == 1 and sum(bay.residual is not None for bay in bays) > 2:
+        number = currents.index(bare[0])
+        bays[number] = replace(bays[number], is_feeder=False)
     if not sections:
         return Layout(loose_bays=tuple(bays)), findings + more
     homes = [0] * len(bays)
     if len(sections) > 1:
-        homes = _homes(sections, voltages, bays, currents, phasors)
+        homes, guessed = _homes(sections, voltages, bays, currents, phasors)
+        if guessed:
+            message = f"Nothing shows the section of {', '.join(guessed)}; the channels' order was followed."
+            more.append(Finding("sections_assumed", f"{message} A site file can state it."))
     placed = tuple(
         replace(section, bays=tuple(bay for bay, home in zip(bays, homes, strict=True) if home == number))
         for number, section in enumerate(sections)
@@ -79,8 +88,8 @@ def _homes(
     bays: list[BayLayout],
     currents: list[Group],
     phasors: Complexes | None,
-) -> list[int]:
-    """Each bay's section: by what its residual current follows, then by name, then by order."""
+) -> tuple[list[int], list[str]]:
+    """Each bay's section, by what its residual follows, by name or by order; and those placed by order."""
     everywhere = list(range(len(sections)))
     live, swings = everywhere, None
     if phasors is not None:
@@ -92,7 +101,7 @@ def _homes(
     is_interleaved = bool(currents) and (
         currents[-1].first > voltages[0].first if currents_lead else currents[0].first < voltages[-1].first
     )
-    homes = []
+    homes, guessed = [], []
     for bay, group in zip(bays, currents, strict=True):
         followed: list[int] = []
         if phasors is not None and swings is not None and bay.has_residual:
@@ -104,22 +113,26 @@ def _homes(
             or (numbers_match and numbers[number] and numbers[number] == _section_number(group.label))
         ]
         choices = named or followed or live
+        if bay.has_residual and not (named or followed) and len(live) > 1:
+            guessed.append(bay.name)
         if is_interleaved and currents_lead:
             choices = [number for number in choices if voltages[number].first > group.first] or choices
         elif is_interleaved:
             choices = [number for number in choices if voltages[number].first < group.first][-1:] or choices
         homes.append(choices[0])
-    return homes
+    return homes, guessed
 
 
 def _is_live(section: SectionLayout, phasors: Complexes) -> bool:
     rows = present(section.phases)
     if len(rows) < 3:
         return True
-    size = np.abs(phasors[rows])
-    is_steady = np.abs(np.diff(size)).sum(axis=0) < 0.05 * size[:, 1:].sum(axis=0)
-    is_rotating = np.abs(phasors[rows].sum(axis=0))[1:] < 0.8 * size[:, 1:].sum(axis=0)
-    return bool((is_steady & is_rotating).mean() > 0.25)
+    _, positive, negative = np.abs(sequences(phasors[rows]))
+    turning = np.abs(positive - negative)
+    is_steady = (np.abs(np.diff(turning)) < 0.03 * turning[1:]) & (
+        turning[1:] > 0.3 * np.abs(phasors[rows, 1:]).max(axis=0)
+    )
+    return bool(is_steady.sum() > 0.15 * len(is_steady))
 
 
 def _voltage_swing(section: SectionLayout, phasors: Complexes) -> Floats:

@@ -8,11 +8,11 @@ import numpy as np
 from earthfault.core.arrays import Bools, Complexes, Floats
 from earthfault.core.finding import Finding
 from earthfault.core.recording import Channel
-from earthfault.station.clipping import is_clipped
+from earthfault.station.clipping import is_clipped, mend_glitches
 from earthfault.station.layout import SectionLayout, present
 from earthfault.station.names import read_channel
 from earthfault.station.timebase import Stretch
-from earthfault.transforms.phasors import PHASE_AXES, median, sequences
+from earthfault.transforms.phasors import PHASE_AXES, cycle_phasors, median, sequences
 
 PEAK_PER_KV = 1000 * np.sqrt(2 / 3)
 _USUAL_SCALES = np.array([1, np.sqrt(3), 3])
@@ -42,8 +42,13 @@ class VoltageAudit:
 
     def settle(self) -> Voltages | None:
         """None where the section is dead throughout."""
+        channels = [*present(self.section.phases), *present((self.section.residual, None, None))]
+        if mended := [row for row in channels if mend_glitches(self.stretch.signals[row])]:
+            self._note("glitch", mended, "{}: single wild samples were replaced from their neighbours.")
         if None not in self.section.phases:
-            return self._from_phases() or self._from_residual_alone(must_move=True)
+            return self._from_phases() or (
+                self._from_residual_alone(must_move=True) if self._are_phases_off() else None
+            )
         if self.section.residual is None:
             return None
         return self._from_lines() or self._from_residual_alone(must_move=False)
@@ -51,6 +56,16 @@ class VoltageAudit:
     def _note(self, code: str, rows: list[int], message: str) -> None:
         names = tuple(self.channels[row].name for row in rows)
         self.findings.append(Finding(code, message.replace("{}", ", ".join(names)), names))
+
+    def _are_phases_off(self) -> bool:
+        """As opposed to strong but at another frequency, as when the rate was given wrongly."""
+        if self.section.residual is None:
+            return False
+        signals = self.stretch.signals
+        return bool(
+            signals[present(self.section.phases)].std(axis=1).min()
+            < 0.1 * signals[self.section.residual].std()
+        )
 
     def _from_phases(self) -> Voltages | None:
         rows = present(self.section.phases)
@@ -177,9 +192,16 @@ class VoltageAudit:
         if not size.any():
             return None
         base_v = median(size[size > 0.7 * size.max()][:4]) / np.sqrt(3)
-        alone = self._from_residual_alone(must_move=False, base_v=base_v)
+        alone = self._from_residual_alone(
+            must_move=False, base_v=base_v if self.section.residual_scale else None
+        )
         if alone:
-            alone.emfs = emfs
+            # Until its scale is stated, U0 keeps a base of its own unless the lines' is credible for it.
+            if 0.25 < alone.base_v / base_v < 4:
+                alone.base_v = max(
+                    base_v, float(np.abs(cycle_phasors(alone.u0, self.stretch.period)).max()) / 1.15
+                )
+            alone.emfs = emfs * (alone.base_v / base_v)
         return alone
 
     def _line_sign(self, row: int) -> int:

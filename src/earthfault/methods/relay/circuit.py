@@ -35,6 +35,8 @@ class CircuitFit:
     faulty: Floats
     passive: Floats
     """The cost as a feeder with a coil or resistor of its own to earth."""
+    neutral: Floats
+    """The cost, either way round, as the star point's current, with no capacitance. Shaped (feeders,)."""
     capacitance: Floats
     """ωC as a healthy feeder, in amperes per unit of u0."""
     backfeed: Floats
@@ -83,7 +85,9 @@ def fit_circuits(signals: Signals) -> CircuitFit:
     _, beyond = nonnegative_fit(gram, -cross - others[:, None] * gram[:, :, None, 0])
     as_source = beyond - 2 * others * cross[..., 0] - others**2 * gram[:, :, None, 0, 0]
     faulty = np.minimum(costs(as_source), free + _BROKEN_SUM_COST)
+    _, as_neutral = nonnegative_fit(gram[..., 1:, 1:], cross[..., 1:])
     return CircuitFit(
+        neutral=costs(as_neutral).reshape(-1, count).min(axis=0),
         healthy=healthy.min(axis=0).reshape(2, count),
         faulty=faulty.min(axis=0).reshape(2, count),
         passive=free.min(axis=0).reshape(2, count)[::-1],

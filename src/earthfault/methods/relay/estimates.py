@@ -91,6 +91,10 @@ def resistance_and_current(
     others = np.delete(placement.fit.capacitance.max(axis=0), feeder)
     usual = float(others.mean()) if len(others) else 0.0
     gram, cross = terms @ terms.T, terms @ current
+    # Under 3% the phase's voltage is mostly the VT's error. With few others, their mean says too little.
+    has_one_shape = gram[0, 1] ** 2 > 0.95 * gram[0, 0] * gram[1, 1]
+    if terms[0].std() < 0.02 or (has_one_shape and len(others) < 3):
+        return None
     pull = 0.03 * gram[1, 1]
     conductance, capacitance = np.linalg.lstsq(
         gram + np.diag([0, pull]), cross + np.array([0, pull * usual]), rcond=None

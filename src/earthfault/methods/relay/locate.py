@@ -17,6 +17,8 @@ _ALL_REVERSED = 3.8
 _ALL_REVERSED_UNCHECKED = 3.0
 _LONE_REVERSED = 4.5
 _OWN_EARTHING = 5.5
+_NEUTRAL_UNNAMED = 6.0
+_DOUBTFUL_FEEDER = 1.5
 _IMPOSSIBLE = 50.0
 
 
@@ -49,7 +51,7 @@ def locate(signals: Signals) -> Placement:
         for name, (principle, _) in PRINCIPLES.items()
         if (score := principle(signals, both_ways)) is not None
     }
-    vote = sum(PRINCIPLES[name][1] * score for name, score in scores.items())
+    vote = np.sum([PRINCIPLES[name][1] * score for name, score in scores.items()], axis=0)
 
     # Axes from here on: usual wiring or all reversed, this CT as recorded or reversed, feeder.
     is_known = np.array([feeder.is_polarity_known for feeder in bus.feeders])
@@ -60,6 +62,9 @@ def locate(signals: Signals) -> Placement:
         all_reversed = _IMPOSSIBLE
     healthy = np.minimum(fit.healthy, fit.passive + _OWN_EARTHING) + vote / 2 + wiring
     faulty = fit.faulty + _unexplained_cost(signals) - vote / 2 - _sum_rule_odds(signals, fit) + wiring
+    is_doubtful = np.array([feeder.is_doubtful for feeder in bus.feeders])
+    faulty += _DOUBTFUL_FEEDER * is_doubtful
+    healthy = np.minimum(healthy, fit.neutral + _NEUTRAL_UNNAMED * ~is_doubtful - vote.max(axis=0) / 2)
     as_healthy, as_faulty = _either(healthy, axis=1), _either(faulty, axis=1)
     all_healthy = as_healthy.sum(axis=1, keepdims=True) + np.array([[0], [all_reversed]])
     elsewhere = max(0.12, 0.5 / count)

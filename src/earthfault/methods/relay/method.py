@@ -12,7 +12,7 @@ from earthfault.methods.relay import fault_signs, lookalikes, weak_faults
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.estimates import conduction_end, count_strikes, resistance_and_current
 from earthfault.methods.relay.locate import Placement
-from earthfault.methods.relay.nature import Nature
+from earthfault.methods.relay.nature import WEAKEST, Nature
 from earthfault.methods.relay.phase import faulted_phase
 from earthfault.methods.relay.signals import Signals
 
@@ -26,6 +26,20 @@ class RelayMethod:
     name = "relay"
 
     def judge(self, window: Window) -> EventDiagnosis:
+        answer = self._judge(window)
+        could_be_fault = answer.verdict == "earth_fault" or (answer.u0_percent or 0) > 100 * WEAKEST
+        if answer.feeder or not (window.bus.set_aside and could_be_fault):
+            return answer
+        # No feeder carries it, so look among the currents that a name or a guess kept out.
+        second = self._judge(window.widened())
+        if second.feeder not in dict(window.bus.set_aside) or second.confidence < 0.85:
+            return answer
+        assert second.feeder is not None
+        message = f"{second.feeder} was taken for no feeder of this section, yet it carries the fault."
+        finding = Finding("role_doubted", message, (second.feeder,))
+        return replace(second, confidence=min(second.confidence, 0.9), findings=(*second.findings, finding))
+
+    def _judge(self, window: Window) -> EventDiagnosis:
         case = Case(Signals(window))
         nature = _nature(case)
         shifts = np.abs(case.signals.u0_phasors)
@@ -81,7 +95,7 @@ def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
     if placement is None:
         return replace(
             answer,
-            reason=f"{answer.reason} No feeder's residual current was recorded, so no feeder can be named.",
+            reason=f"{answer.reason} With no feeder's residual current, no feeder can be named.",
         )
     probability = float(placement.probabilities.max())
     answer = replace(answer, evidence=placement.evidence)
@@ -90,6 +104,12 @@ def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
         rivals = " and ".join(names[k] for k in np.argsort(-placement.probabilities)[:2])
         reason = f"{answer.reason} The currents do not decide between {rivals}."
         return replace(answer, reason=reason, confidence=answer.confidence * probability)
+    dead = case.signals.window.bus.dead_feeders
+    if placement.feeder is None and dead:
+        answer = replace(
+            answer, reason=f"{answer.reason} It may be on {' or '.join(dead)}, which reads nothing."
+        )
+        probability *= _SURE_ENOUGH
     return replace(
         answer,
         location="elsewhere" if placement.feeder is None else "feeder",

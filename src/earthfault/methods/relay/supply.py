@@ -33,13 +33,18 @@ class Supply:
 
     @cached_property
     def emfs(self) -> Complexes | None:
+        """None unless adding `u0` gives the phase voltages."""
+        return None if self.window.phases is None else self._lines
+
+    @cached_property
+    def _lines(self) -> Complexes | None:
         return None if self.window.emfs is None else self.phasors(self.window.emfs)
 
     @cached_property
     def _turning(self) -> tuple[Complexes, Complexes]:
-        if self.emfs is None:
+        if self._lines is None:
             return np.ones_like(self.u0), np.zeros_like(self.u0)
-        _, positive, negative = sequences(self.emfs)
+        _, positive, negative = sequences(self._lines)
         return (
             (positive, negative) if np.abs(positive).sum() >= np.abs(negative).sum() else (negative, positive)
         )
