@@ -71,6 +71,16 @@ class Infeed(NamedTuple):
     """Order, and current over the fundamental's."""
 
 
+class Distortion(NamedTuple):
+    """A load's harmonic current, into its node for as long as it has a supply."""
+
+    node: int
+    order: float
+    amps: complex
+    """Phase A's peak phasor."""
+    until_s: float
+
+
 class Shot(NamedTuple):
     """One spell of conduction. It ends at a current zero."""
 
@@ -118,6 +128,7 @@ class Circuit:
     """The same in siemens."""
     stars: list[Star] = field(default_factory=list)
     infeeds: list[Infeed] = field(default_factory=list)
+    distortions: list[Distortion] = field(default_factory=list)
     star_point: int = EARTH
     """The source's. Its three phases are one node, and its series element holds the source's voltages."""
     emfs: dict[float, Complexes] = field(default_factory=dict)

@@ -140,10 +140,17 @@ class EventDice:
             restrike = e.Restrike(
                 strike_pu=dice.between(0.45, 0.92),
                 spread=dice.between(0.02, 0.25),
-                burn_s=dice.scale(1e-4, 4e-3),
+                burn_s=dice.scale(1e-4, 9e-3),
                 rest_s=dice.scale(1e-3, 0.04),
             )
-            return {"ohms": dice.scale(3, 200), "restrike": restrike}
+            # With an arc voltage the pulses grow wide and can leave most of the phase voltage standing.
+            kv = peak_kv * dice.between(0.05, 0.42)
+            arc = e.EmanuelArc(ohms=(1, 10), negative_kv=(0.7 * kv, kv), positive_kv=(0.7 * kv, kv))
+            return {
+                "ohms": dice.scale(3, 300),
+                "restrike": restrike,
+                "arc": arc if dice.chance(0.3) else None,
+            }
         contact: dict[str, Any] = {}
         if nature == "arc":
             contact["ohms"], contact["wander"] = dice.scale(10, 8000), dice.between(0, 0.3)
@@ -219,10 +226,9 @@ class EventDice:
             case "broken_open":
                 return [e.BrokenConductor(**when, **{**place, "position": dice.between(0.02, 0.9)})]
             case "ring_down":
-                before_s = dice.between(0.025, 0.06)
-                return [
-                    e.EarthFault(at_s=-before_s - 0.04, duration_s=0.04, ohms=dice.scale(2, 100), **place)
-                ]
+                # At the crest, or the coil's DC offset would keep the current from crossing zero.
+                when |= {"at_s": -dice.between(0.075, 0.12), "angle_deg": 90}
+                return [e.EarthFault(duration_s=0.04, ohms=dice.scale(5, 100), **when, **place)]
             case "ferroresonance":
                 return [self._ferroresonance(at_s if dice.chance(0.7) else -dice.between(0.05, 0.2))]
         return []

@@ -138,7 +138,7 @@ def _add_flaw(dice: Dice, fields: dict[str, Any], flaw: str, involved: str) -> N
                 signal = dice.pick(CURRENT_SIGNALS[:3]) if fields["currents"] == "phases" else "I0"
                 spoil(f"{dice.pick(healthy)}.{signal}", gain=0.0)
         case "line_sensors":
-            slew = dice.scale(400, 3000) if dice.chance(0.4) else None
+            slew = dice.scale(150, 2000) if dice.chance(0.4) else None
             probes = {"gain_spread": dice.between(0.1, 0.35), "crosstalk": dice.between(0, 0.08)}
             fields["line_sensors"] = {**probes, "corner_hz": dice.scale(0.3, 3), "slew_a_per_ms": slew}
             fields |= {"currents": "both", "summed_residuals": True, "residual_voltage": "none"}

@@ -64,7 +64,7 @@ class Dice:
 def draw_network(dice: Dice, earthings: Sequence[EarthingKind], feeders: tuple[int, int]) -> Network:
     kv, earthing = dice.weighted(_VOLTAGES_KV), dice.weighted({kind: EARTHINGS[kind] for kind in earthings})
     count = dice.weighted({n: 1 / (2 + abs(n - 4)) for n in range(feeders[0], feeders[1] + 1)})
-    cable_share = dice.weighted({0.0: 1.0, 0.25: 3.0, 0.5: 3.0, 0.9: 2.0})
+    cable_share = dice.weighted({0.0: 0.8, 0.3: 3.0, 0.55: 3.5, 0.9: 2.7})
     types = _line_types(dice)
     # Lines built alike are unbalanced alike, so part of it adds up over the network.
     spread = dice.scale(0.003, 0.04)
@@ -137,7 +137,7 @@ def _lines(
     dice: Dice, feeder: str, kv: float, cable_share: float, spread: float, shared: Any
 ) -> list[dict[str, Any]]:
     count, lines = dice.whole(1, 4), list[dict[str, Any]]()
-    reach_km = {"overhead": dice.scale(4, 35), "cable": dice.scale(0.8, 11)}
+    reach_km = {"overhead": dice.scale(4, 35), "cable": dice.scale(1.5, 15)}
     is_mixed, is_cable = dice.chance(0.5), dice.chance(cable_share)
     for n in range(count):
         kind = "cable" if (dice.chance(cable_share) if is_mixed else is_cable) else "overhead"
@@ -147,11 +147,13 @@ def _lines(
         if n >= 2 and dice.chance(0.5):
             lines[-1]["after"] = f"{feeder}.{dice.whole(1, n - 1)}"
     carried_mw = _LARGEST_DROP * kv**2 / (0.4 * sum(line["length_km"] for line in lines))
-    mw = min(dice.scale(0.015, 0.25) * kv, carried_mw)
+    mw = min(dice.scale(0.02, 0.35) * kv, carried_mw)
     loaded = [line for line in lines if line is lines[-1] or dice.chance(0.4)]
     for line in loaded:
         load = {"mw": mw / len(loaded), "power_factor": dice.between(0.85, 0.99)}
         line["load"] = {**load, "unbalance": dice.deviations(dice.scale(0.02, 0.25))}
+    if dice.chance(0.6):
+        loaded[0]["load"]["distortion_percent"] = min(dice.scale(0.7, 12) * len(loaded), 40)
     if dice.chance(0.1):
         generator = {"kind": dice.pick(("wind", "pv")), "mw": min(dice.scale(0.2, 4), carried_mw)}
         dice.pick(lines)["generator"] = generator

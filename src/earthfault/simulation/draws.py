@@ -111,8 +111,10 @@ def _suits(flaw: str, kind: str, network: Network, mix: Mix) -> bool:
 
 def run_draw(draw: Draw) -> Simulation:
     simulation = run(draw.scenario)
-    # A gap that never struck, for one, leaves a record in which nothing happened.
-    event = draw.kind if simulation.truth.earth_fault or draw.kind not in FAULT_KINDS else "no_contact"
+    event = draw.kind
+    if simulation.truth.earth_fault != (event in FAULT_KINDS):
+        # A gap may never strike, and a fault meant to end before the record may burn on into it.
+        event = "in_progress" if simulation.truth.earth_fault else "no_contact"
     truth = replace(simulation.truth, event=event, flaws=draw.flaws, substation=draw.substation)
     return replace(simulation, truth=truth)
 

@@ -79,6 +79,8 @@ class Load(Description):
     power_factor: float = Field(default=0.95, ge=0.3, le=1)
     unbalance: tuple[_Deviation, _Deviation, _Deviation] = (0.0, 0.0, 0.0)
     """How far the resistive part between A and B, B and C, and C and A departs from its mean."""
+    distortion_percent: float = Field(default=0.0, ge=0, le=40)
+    """The fifth harmonic that its rectifiers draw, with less of the 7th, 11th and 13th."""
 
 
 class Generator(Description):

@@ -67,7 +67,7 @@ def solve(
     factors, from_s = Factors(tree, (2 / steps_s).astype(np.complex128)), (first + quiet) * step_s
     grid = _grid(circuit, tree, factors, steps_s, steady, from_s, meters, gains)
     coupling = _coupling(circuit, tree, factors, steady, from_s)
-    drive = _drive(steady, steps_s, from_s)
+    drive = _drive(circuit, steady, steps_s, from_s)
     switchings = stepping.march(
         grid, drive, coupling, outputs[quiet:], from_s, steps_s[0] / 2, halvings + 1, ages
     )
@@ -152,12 +152,17 @@ def _is_diagonal(matrices: Floats) -> bool:
     return bool((sizes[:, (1, 2, 5)].sum(axis=1) <= 1e-14 * sizes[:, ::4].sum(axis=1)).all())
 
 
-def _drive(steady: Steady, steps_s: Floats, time_s: float) -> stepping.Drive:
+def _drive(circuit: Circuit, steady: Steady, steps_s: Floats, time_s: float) -> stepping.Drive:
     sizes = np.abs(steady.injections).max(axis=2)
     harmonics, nodes = np.nonzero(sizes > 1e-12 * sizes.max())
-    amps = steady.injections[harmonics, nodes]
+    amps = np.concatenate([steady.injections[harmonics, nodes], steady.distortions])
+    places = (
+        [*nodes, *(part.node for part in circuit.distortions)],
+        [*harmonics, *steady.distortion_harmonics],
+    )
     return stepping.Drive(
-        places=np.column_stack([nodes, harmonics]).astype(np.int64),
+        places=np.column_stack(places).astype(np.int64),
+        until_s=np.array([math.inf] * len(nodes) + [part.until_s for part in circuit.distortions]),
         amps=_lanes(np.stack([amps.real, -amps.imag], axis=1)),
         rotors=np.exp(1j * steady.omegas * time_s),
         turns=np.exp(0.5j * np.outer(steps_s, steady.omegas)),

@@ -8,7 +8,7 @@ import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ _EDGE_S = 2e-8
 _FLOATING_OHMS = 1e12
 
 
-def netlist(scenario: Scenario, step_s: float = 5e-6) -> str:
+def netlist(scenario: Scenario, step_s: float = 2e-6) -> str:
     """For `ngspice -b -r answer.raw file.cir`. `step_s` is the longest step that ngspice may take."""
     return "\n".join(_Netlist(Run(scenario)).lines(step_s)) + "\n"
 
@@ -35,7 +35,7 @@ def netlist(scenario: Scenario, step_s: float = 5e-6) -> str:
 def read_answer(scenario: Scenario, path: str | Path) -> Recording:
     """What the scenario's instruments record of the binary raw file that ngspice made from its netlist."""
     run = Run(scenario)
-    solution, names = run.solve(), _saved(run.circuit)
+    solution, names = run.solve(), _integrals(run.circuit)
     edges_s = solution.step_s * np.arange(len(solution.outputs) + 1)
     with reading(Path(path)):
         header, _, data = Path(path).read_bytes().partition(b"Binary:\n")
@@ -48,23 +48,18 @@ def read_answer(scenario: Scenario, path: str | Path) -> Recording:
         )
         if not len(table) or table[-1, 0] < edges_s[-1] - solution.step_s:
             raise ReadError("ends early: ngspice gave up. See its messages, and try a shorter step.")
-    means = np.stack([_means(table[:, 0], table[:, listed.index(name)], edges_s) for name in names], axis=1)
+    integrals = np.stack(
+        [np.interp(edges_s, table[:, 0], table[:, listed.index(name)]) for name in names], axis=1
+    )
+    means = np.diff(integrals, axis=0) / solution.step_s
     outputs = np.zeros_like(solution.outputs)
     outputs[..., :3] = means.reshape(len(outputs), -1, 3) @ CLARKE.T
     return run.record(replace(solution, outputs=outputs)).recording
 
 
-def _means(time_s: Floats, values: Floats, edges_s: Floats) -> Floats:
-    """The mean between each pair of edges of the line through the points."""
-    merged_s = np.union1d(time_s, edges_s)
-    heights = np.interp(merged_s, time_s, values)
-    areas = np.concatenate([[0.0], np.cumsum(np.diff(merged_s) * (heights[1:] + heights[:-1]) / 2)])
-    return np.diff(areas[np.searchsorted(merged_s, edges_s)]) / np.diff(edges_s)
-
-
-def _saved(circuit: c.Circuit) -> list[str]:
-    currents = (f"i(vct{node}{phase})" for node in circuit.meters for phase in "abc")
-    return [*(f"v(n{c.BUSBAR}{phase})" for phase in "abc"), *currents]
+def _integrals(circuit: c.Circuit) -> list[str]:
+    """ngspice integrates each meter itself: a closing pole's spike is too short to integrate from its points."""
+    return [f"v(sum{node}{phase})" for node in (c.BUSBAR, *circuit.meters) for phase in "abc"]
 
 
 class _Netlist:
@@ -91,12 +86,13 @@ class _Netlist:
             for (h, phase), amps in np.ndenumerate(self.steady.infeeds[:, n] @ CLARKE):
                 if amps:
                     yield f"ig{n}_{h}_{phase} 0 {self._node(infeed.star.node, phase)} {self._sine(amps, h)}"
+        yield from self._distortions()
         yield from self._trapped_charge()
         for n, port in enumerate(circuit.ports):
             yield from self._port(n, port)
-        yield f".save {' '.join(_saved(circuit))}"
-        # An xmu just under a half keeps ngspice's trapezoidal rule from ringing after a switching.
-        yield ".options xmu=0.49 reltol=1e-4 abstol=1e-6 vntol=1e-4 chgtol=1e-9"
+        yield from self._meters()
+        # ngspice's trapezoidal rule would ring after each switching.
+        yield ".options method=gear reltol=1e-4 abstol=1e-6 vntol=1e-4 chgtol=1e-9"
         yield f".tran {step_s!r} {len(self.solution.outputs) * self.solution.step_s!r} 0 {step_s!r} uic"
         yield ".end"
 
@@ -190,6 +186,28 @@ class _Netlist:
             else:
                 side = (3 * star.ohms, 3 * star.henries, (amps[i] - amps[j]) / 3)
                 yield from self._branch(name, start, self._node(star.node, j), *side)
+
+    def _meters(self) -> Iterator[str]:
+        for node, phase in product((c.BUSBAR, *self.circuit.meters), "abc"):
+            name = f"{node}{phase}"
+            yield (
+                f"gsum{name} 0 sum{name} n{name} 0 1"
+                if node == c.BUSBAR
+                else f"fsum{name} 0 sum{name} vct{name} 1"
+            )
+            yield f"csum{name} sum{name} 0 1 ic=0"
+            yield f".save v(sum{name}) " + (f"v(n{name})" if node == c.BUSBAR else f"i(vct{name})")
+
+    def _distortions(self) -> Iterator[str]:
+        for n, part in enumerate(self.circuit.distortions):
+            for phase, amps in enumerate(c.balanced(part.amps, part.order)):
+                name, node = f"h{n}_{phase}", self._node(part.node, phase)
+                sine = self._sine(amps, self.steady.distortion_harmonics[n])
+                if part.until_s == math.inf:
+                    yield f"i{name} 0 {node} {sine}"
+                else:
+                    yield f"v{name} {name} 0 {sine}"
+                    yield f"b{name} 0 {node} i=v({name})*(time<{part.until_s - self.start_s:.12g})"
 
     def _trapped_charge(self) -> Iterator[str]:
         """Held against its leakage until the first event."""

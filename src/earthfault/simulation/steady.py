@@ -5,25 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earthfault.core.arrays import Complexes, Floats
+from earthfault.core.arrays import Complexes, Floats, Ints
 from earthfault.core.errors import NetworkError
 from earthfault.simulation.circuit import RESISTIVE, Circuit, balanced
 from earthfault.simulation.tree import CLARKE, Factors, Tree
 
 _POWER_FLOW_ROUNDS = 30
 _POWER_FLOW_TOLERANCE = 1e-4
-_POSITIVE = CLARKE @ balanced(1)
+_POSITIVE, _NEGATIVE = CLARKE @ balanced(1), CLARKE @ balanced(1, -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Steady:
-    """Peak phasors in Clarke components. Each array's first axis is the harmonic."""
+    """Peak phasors in Clarke components. The first axis is the harmonic, but for the distortions."""
 
     omegas: Floats
     injections: Complexes
     """The Norton currents of the source and the generators, into each node."""
     infeeds: Complexes
     """Each generator's part of them."""
+    distortions: Complexes
+    """The currents of the circuit's distortions, each at its own harmonic only."""
+    distortion_harmonics: Ints
     volts: Complexes
     series_amps: Complexes
     """In each series R-L, from the parent."""
@@ -42,6 +45,7 @@ class Steady:
 
 def steady_state(circuit: Circuit, tree: Tree) -> Steady:
     extra = [order for infeed in circuit.infeeds for order, _ in infeed.harmonics]
+    extra += [part.order for part in circuit.distortions]
     orders = list(dict.fromkeys([1.0, *circuit.emfs, *extra]))
     omegas = circuit.omega * np.array(orders)
     factors = Factors(tree, 1j * omegas)
@@ -61,11 +65,19 @@ def steady_state(circuit: Circuit, tree: Tree) -> Steady:
                 infeeds[orders.index(order), n] = CLARKE @ balanced(share * amps[n], order)
             injections[:, infeed.star.node] += infeeds[:, n]
 
-    volts = _solve_closed(circuit, tree, factors, injections[:, None])[:, 0]
+    harmonics = np.array([orders.index(part.order) for part in circuit.distortions], dtype=np.int64)
+    distortions, together = np.zeros((len(harmonics), 3), dtype=np.complex128), injections.copy()
+    for n, part in enumerate(circuit.distortions):
+        distortions[n] = part.amps * (_POSITIVE if part.order % 3 == 1 else _NEGATIVE)
+        together[harmonics[n], part.node] += distortions[n]
+
+    volts = _solve_closed(circuit, tree, factors, together[:, None])[:, 0]
     return Steady(
         omegas=omegas,
         injections=injections,
         infeeds=infeeds,
+        distortions=distortions,
+        distortion_harmonics=harmonics,
         volts=volts,
         series_amps=factors.inductive * (volts[:, tree.parents] - volts),
         branch_amps=factors.branches * volts[:, tree.branch_nodes],

@@ -46,6 +46,7 @@ class Drive(NamedTuple):
 
     places: Ints
     """Shape (entries, 2): node and harmonic."""
+    until_s: Floats
     amps: Floats
     """Shape (entries, 2): the factors of the cosine and of the sine."""
     rotors: Complexes
@@ -71,11 +72,16 @@ class Coupling(NamedTuple):
 
 
 @kernel
-def _inject(grid: Grid, drive: Drive, level: int) -> None:
+def _inject(grid: Grid, drive: Drive, level: int, time_s: float) -> None:
     state = grid.state
     for entry in range(len(drive.places)):
+        if time_s > drive.until_s[entry]:
+            continue
         row, harmonic = drive.places[entry, 0] * STATE_ROWS + GATHERED, drive.places[entry, 1]
-        rotor = drive.rotors[harmonic] * drive.turns[level, harmonic]
+        # The mean of the step's two ends. The value at its middle would jolt the state as the step changes.
+        turn = drive.turns[level, harmonic]
+        rotor = drive.rotors[harmonic] * turn
+        rotor = complex(rotor.real * turn.real, rotor.imag * turn.real)
         cosine, sine = load(drive.amps, 2 * entry), load(drive.amps, 2 * entry + 1)
         store(state, row, load(state, row) + (cosine * splat(rotor.real) + sine * splat(rotor.imag)))
     first = 2 * level * len(grid.branch_nodes)
@@ -181,7 +187,7 @@ def march(
         if level + 1 < levels and is_aligned and not damped and tick - disturbed >= ages[level + 1]:
             level += 1
         half, time_s = 1 << level, start_s + tick * tick_s
-        _inject(grid, drive, level)
+        _inject(grid, drive, level, time_s + half * tick_s)
         laws.linearise(coupling.ports, coupling.knots, time_s + half * tick_s, half * tick_s)
         # A constant argument lets the compiler make a loop without the test.
         if grid.is_balanced:

@@ -25,6 +25,7 @@ _ISLANDING_S = 0.06
 """A generator trips this long after it loses the grid."""
 _GENERATOR_PU = {"wind": 0.02 + 0.25j, "pv": 2.0 + 0.5j}
 _GENERATOR_HARMONICS = {"wind": ((5.0, 0.01),), "pv": ((5.0, 0.025), (7.0, 0.015))}
+_RECTIFIER_HARMONICS = ((5.0, 1.0), (7.0, 0.5), (11.0, -0.3), (13.0, -0.2))
 _SHORTEST_PART = 1e-4
 """Places on a line are rounded to this part of it."""
 
@@ -178,6 +179,8 @@ class Wiring:
         is_unloaded = start.is_unloaded or name in plan.unloaded
         if span.line.load and not is_unloaded:
             self.add_load(node, span.line.load)
+            if span.line.load.distortion_percent and cut_off_s > -math.inf:
+                self._add_distortion(node, span.line.load, cut_off_s)
         if span.line.generator and not is_unloaded and cut_off_s > -math.inf:
             self._add_generator(node, span.line.generator, cut_off_s)
         trapped_v = plan.trapped_v.get(name, start.trapped_v)
@@ -214,6 +217,13 @@ class Wiring:
             circuit.capacitors.append((node, *farads))
             circuit.conductors.append((node, siemens, siemens, siemens, 0.0, 0.0, 0.0))
         return node
+
+    def _add_distortion(self, node: int, load: Load, until_s: float) -> None:
+        peak_a = math.sqrt(2) * load.mw * 1e6 / (3 * self.network.phase_v * load.power_factor)
+        angle = math.radians(self.network.source.angle_deg) - math.acos(load.power_factor)
+        for order, share in _RECTIFIER_HARMONICS:
+            amps = -1j * cmath.rect(peak_a * share * load.distortion_percent / 100, order * angle)
+            self.circuit.distortions.append(c.Distortion(node, order, amps, until_s))
 
     def _add_generator(self, node: int, generator: Generator, cut_off_s: float) -> None:
         if cut_off_s < math.inf:
