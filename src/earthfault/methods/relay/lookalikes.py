@@ -88,6 +88,8 @@ def two_phases_to_earth(case: Case) -> Nature | None:
         return None
     if bus.is_calibrated and abs(supply.u0[0]) > 2 * SHIFT:
         return Nature("other_fault", "multi_phase", 0.9, "The line voltages sag during an earth fault.")
+    if len(case.signals.strikes) > 3:
+        return None
     # They hold u0 near half the third phase's voltage, at an angle that the lines' reactance turns.
     distance = np.abs(supply.u0[2:4] / (supply.emfs[:, 2:4] + 1e-30) - 0.45).max(axis=1).min()
     if supply.unbalance[1:3].min() > 0.025 and bus.is_calibrated:

@@ -85,6 +85,14 @@ class Supply:
         second = np.argsort(rise)[-2]
         return float(rise[second] / max(size[second, 0], 0.05 * size[:, 0].max(), 1e-30))
 
+    @property
+    def load_step(self) -> float:
+        """The lasting change in the size of two phase currents, as a share of the largest current."""
+        size = np.abs(self.currents)
+        if len(size) < 2:
+            return 0.0
+        return float(np.sort(np.abs(size[:, :4][:, -1] - size[:, 0]))[-2] / (size.max() + 1e-30))
+
     @cached_property
     def has_inrush(self) -> bool:
         """A saturating core draws its current once a cycle, which makes even harmonics that last."""

@@ -23,6 +23,8 @@ _ODDS = {
     "log_current_rise": ([0.0, 0.7], [-2.2, 0.4]),
     # With no feeder to confirm it, a very small change may have come from another section.
     "log_unconfirmed": ([-2.3, -1.5], [-3.5, -0.3]),
+    # Or from a breaker that moved load at the same instant.
+    "unconfirmed_load_step": ([0.05, 0.2], [0.0, -4.0]),
 }
 
 
@@ -50,6 +52,7 @@ def lasting_drive(case: Case) -> Nature | None:
         signs["network_misfit"] = drive.misfit
     if source is None:
         signs["log_unconfirmed"] = np.log10(shift)
+        signs["unconfirmed_load_step"] = supply.load_step
     else:
         current = np.abs(supply.phasors(window.residuals[source])) + 1e-30
         signs["current_burst"] = _burst(window, window.residual_changes[source])
