@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 Paths = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each record.")]
 MethodName = Annotated[
-    str | None, typer.Option("--method", help="What judges each event: relay (the default) or stitch-cnn.")
+    str | None,
+    typer.Option("--method", help="What judges each event: relay (the default), stitch-cnn or hybrid-cnn."),
 ]
 ModelPath = Annotated[
     Path | None, typer.Option("--model", help="A model made by `train`, in place of the shipped one.")

@@ -8,6 +8,8 @@ import typer
 
 from earthfault.cli.progress import showing_stages
 from earthfault.cli.terminal import say, say_table
+from earthfault.cli.train import Epochs, Seed, Size, Width
+from earthfault.training.hybrid.settings import STUDY_SETTINGS, Settings
 
 if TYPE_CHECKING:
     from earthfault.studies.results import Result
@@ -43,6 +45,40 @@ def stitching(
             results = reproduce_stitching(out, seed=seed, search_dbn=search_dbn, progress=progress)
     if pretrained:
         say("The shipped model. Unlike the paper's, it was trained over all angles and with flaws added.")
+    say_reproduced(results, out)
+
+
+@app.command()
+def hybrid(
+    out: Out,
+    pretrained: Pretrained = False,
+    field: Annotated[
+        Path | None, typer.Option(help="A folder of recordings with a truth.csv, to try every method on.")
+    ] = None,
+    size: Size = STUDY_SETTINGS.size,
+    width: Width = STUDY_SETTINGS.width,
+    epochs: Epochs = STUDY_SETTINGS.epochs,
+    seed: Seed = 0,
+    share: Annotated[float, typer.Option(help="The part of each simulated set to use, for a trial.")] = 1.0,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes that simulate.", show_default="one a core")
+    ] = None,
+) -> None:
+    """High-impedance fault detection by the hybrid CNN. Run it again to go on after an interruption."""
+    from earthfault.studies.hybrid.study import reproduce_hybrid
+    from earthfault.training.extra import require_training_extra
+
+    settings = Settings(size=size, width=width, epochs=epochs, seed=seed)
+    if not pretrained:
+        require_training_extra(for_studies=True)
+    elif settings != STUDY_SETTINGS:
+        raise typer.BadParameter("--pretrained takes no --size, --width, --epochs or --seed.")
+    with showing_stages() as progress:
+        results = reproduce_hybrid(
+            out, settings, pretrained=pretrained, field=field, share=share, workers=workers, progress=progress
+        )
+    if pretrained:
+        say("The shipped model. Unlike the paper's, it was trained on many networks and with noise added.")
     say_reproduced(results, out)
 
 

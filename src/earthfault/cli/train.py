@@ -8,6 +8,7 @@ import typer
 from earthfault.cli.options import Encoding, Rate, SiteFile
 from earthfault.cli.progress import showing_stages
 from earthfault.cli.terminal import say, say_table
+from earthfault.training.hybrid.settings import SHIPPED_RECORDS, SHIPPED_SETTINGS, Settings
 
 if TYPE_CHECKING:
     from earthfault.methods.model import Model
@@ -24,6 +25,9 @@ Seed = Annotated[
 ]
 Iterations = Annotated[int, typer.Option("--iterations", min=1, help="Batches to train on.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model that is at --out already.")]
+Size = Annotated[int, typer.Option("--size", help="The side of each image in pixels. VGG16's own is 224.")]
+Width = Annotated[float, typer.Option("--width", help="The share of VGG16's channels, up to 1.")]
+Epochs = Annotated[int, typer.Option("--epochs", help="Passes through the training set.")]
 
 
 @app.command("stitch-cnn")
@@ -63,6 +67,48 @@ def stitch_cnn(
         say(f"Left out, {reason}: {count}")
     if len(model.card.classes) == len(model.card.preprocessing["feeders"]):
         say("No fault was labelled `bus`, so this model will blame a feeder for every fault.")
+    say_trained(model)
+
+
+@app.command("hybrid-cnn")
+def hybrid_cnn(
+    out: Out,
+    network: NetworkFile = None,
+    data: Data = None,
+    records: Annotated[
+        int, typer.Option(min=20, max=200_000, help="Records to simulate, without --data.")
+    ] = SHIPPED_RECORDS,
+    size: Size = SHIPPED_SETTINGS.size,
+    width: Width = SHIPPED_SETTINGS.width,
+    epochs: Epochs = SHIPPED_SETTINGS.epochs,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    site: SiteFile = None,
+    encoding: Encoding = None,
+    rate: Rate = None,
+) -> None:
+    """Train the high-impedance fault detector. Run the same command again to go on after an interruption."""
+    from earthfault.training.extra import require_training_extra
+
+    settings = Settings(size=size, width=width, epochs=epochs, seed=seed)
+    require_training_extra()
+    from earthfault.training.hybrid.train import train_hybrid
+
+    with showing_stages() as progress:
+        model = train_hybrid(
+            out,
+            settings,
+            network=network,
+            data=data,
+            records=records,
+            overwrite=overwrite,
+            site=site,
+            encoding=encoding,
+            rate_hz=rate,
+            progress=progress,
+        )
+    if count := model.card.training["left_out"]:
+        say(f"Left out, for want of a recorded feeder, an onset or three cycles after it: {count}")
     say_trained(model)
 
 

@@ -30,6 +30,7 @@ DEFAULT_METHOD = "relay"
 _PLAIN = {"relay": ("relay.method", "RelayMethod")}
 _LEARNED = {
     "stitch-cnn": ("stitch_cnn", "StitchCnn"),
+    "hybrid-cnn": ("hybrid.method", "HybridCnn"),
 }
 
 

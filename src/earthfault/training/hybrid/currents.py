@@ -3,16 +3,20 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from earthfault.batch.truth import ELSEWHERE
 from earthfault.core.arrays import Bools, Floats, Ints
-from earthfault.core.errors import EarthfaultError
+from earthfault.core.errors import EarthfaultError, StationError
 from earthfault.methods.hybrid.images import SAMPLES, Imaging, cut_currents
 from earthfault.training.examples import cached
 from earthfault.training.sources import Labelled, labelled_window
+
+if TYPE_CHECKING:
+    from earthfault.station.site import Site
 
 FAULTED, HEALTHY, DISTURBED = "faulted", "healthy", "disturbed"
 _NOISY_SHARE = 0.6
@@ -78,12 +82,15 @@ def with_noise(waves: Floats, snr_db: Floats | float, rng: np.random.Generator) 
     return (waves + sigma[:, None] * rng.standard_normal(waves.shape, dtype=np.float32)).astype(np.float32)
 
 
-def found_currents(example: Labelled, record: int) -> Currents:
+def found_currents(example: Labelled, record: int, site: "Site | None" = None) -> Currents:
     """A recording's currents as `diagnose` would cut them: the one that matters, and one of the others.
 
-    It gives none where the event is not found, or where the label leaves no feeder at fault.
+    It gives none where the channels or the event are not found, or the label leaves no feeder at fault.
     """
-    window = None if example.feeder == ELSEWHERE else labelled_window(example)
+    try:
+        window = None if example.feeder == ELSEWHERE else labelled_window(example, site)
+    except StationError:
+        window = None
     waves = cut_currents(window) if window else None
     if window is None or waves is None:
         return Currents.joined([])

@@ -9,6 +9,7 @@ from earthfault.core.errors import EarthfaultError
 from earthfault.methods.hybrid.method import NAME, THRESHOLD
 from earthfault.methods.model import Card, Model
 from earthfault.simulation import Network, load_network
+from earthfault.station.site import load_site
 from earthfault.training.destination import Destination, command_line
 from earthfault.training.examples import Progress, counted, held_out, quietly
 from earthfault.training.export import export
@@ -16,7 +17,7 @@ from earthfault.training.hybrid.currents import Currents, found_currents, requir
 from earthfault.training.hybrid.recipe import Course
 from earthfault.training.hybrid.settings import SHIPPED_RECORDS, SHIPPED_SETTINGS, Settings
 from earthfault.training.hybrid.simulated import simulated_source
-from earthfault.training.sources import open_source
+from earthfault.training.sources import key_of, open_source
 
 _HELD_OUT = 0.08
 
@@ -29,6 +30,7 @@ def train_hybrid(
     data: str | Path | None = None,
     records: int = SHIPPED_RECORDS,
     overwrite: bool = False,
+    site: str | Path | None = None,
     encoding: str | None = None,
     rate_hz: float | None = None,
     progress: Progress = quietly,
@@ -36,6 +38,7 @@ def train_hybrid(
     """Train on the labelled recordings at `data`, or else on `records` simulated ones.
 
     Those are on `network`, or else on random substations and the paper's. An interrupted run goes on.
+    `site`, `encoding` and `rate_hz` apply to `data`.
     """
     if network is not None and data is not None:
         raise EarthfaultError("Give --network to simulate the records, or --data to read them, but not both.")
@@ -45,12 +48,13 @@ def train_hybrid(
         source = simulated_source(records, settings.seed, described)
     else:
         source = open_source(data, encoding=encoding, rate_hz=rate_hz)
+    roles = load_site(site) if site and data else None
     destination = Destination.claim(out, overwrite)
     examples = counted(source, "Reading" if data else "Simulating", len(source), progress)
     currents = Currents.kept(
         destination.examples,
-        source.key,
-        lambda: Currents.joined(found_currents(example, k) for k, example in enumerate(examples)),
+        key_of(source.key, roles),
+        lambda: Currents.joined(found_currents(example, k, roles) for k, example in enumerate(examples)),
     )
     try:
         require_both_classes(currents, data or "The simulation")
@@ -66,7 +70,7 @@ def train_hybrid(
     is_right = (fitted.probabilities(inputs) > THRESHOLD) == checked.is_fault
     prefix = "held_out" if is_held.any() else "trained_on"
     named = network.name or "NETWORK" if isinstance(network, Network) else network
-    origin = {"data": data} if data else {"network": named, "records": records}
+    origin = {"data": data, "site": site} if data else {"network": named, "records": records}
     card = Card(
         method=NAME,
         preprocessing=asdict(course.imaging),
