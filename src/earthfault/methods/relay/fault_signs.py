@@ -7,6 +7,7 @@ from earthfault.events.window import Window
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.nature import RAISED, SHIFT, STRIKE, SUSPECT, Nature, earth_fault
 from earthfault.methods.relay.signals import Signals
+from earthfault.methods.relay.supply import Supply
 from earthfault.transforms.phasors import median, moving_mean
 
 
@@ -138,7 +139,7 @@ def from_start(case: Case) -> Nature | None:
     is_held = len(u0) > 3 and np.abs(late - late.mean()).max() < 0.3 * centre and centre > 0.85 * level
     level = max(level, centre) if is_held else level
     is_steady = is_held or np.abs(u0[:4] - u0[0]).max() < 0.12 * level
-    if not is_steady and level < 0.7:
+    if (not is_steady and level < 0.7) or _is_free_decay(signals.supply):
         if np.abs(u0).max() < SUSPECT:
             return None
         return Nature(
@@ -161,6 +162,18 @@ def from_start(case: Case) -> Nature | None:
             "undetermined", "standing_u0", 0.5, f"{what}: a fault, a large unbalance or a measuring error."
         )
     return Nature("no_event", "standing_u0", 0.8, f"{what}: an unbalance, unless a weak fault was there.")
+
+
+def _is_free_decay(supply: Supply) -> bool:
+    """From its first cycle U0 shrinks and turns by one factor, towards no more than a standing value."""
+    u0 = supply.u0[1:9]
+    if len(u0) < 4:
+        return False
+    terms = np.column_stack([u0[:-1], np.ones(len(u0) - 1)])
+    factor, offset = np.linalg.lstsq(terms, u0[1:], rcond=None)[0]
+    error = np.abs(factor * u0[:-1] + offset - u0[1:]).max()
+    has_moved = np.abs(u0 - u0[0]).max() > max(0.05 * abs(u0[0]), 10 * error)
+    return bool(has_moved and 0.3 < abs(factor) < 0.995 and abs(offset) < SUSPECT * abs(1 - factor))
 
 
 def _is_one_phase_at_earth(phases: Complexes) -> bool:

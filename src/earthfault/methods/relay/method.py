@@ -19,6 +19,8 @@ from earthfault.methods.relay.signals import Signals
 _SURE_ENOUGH = 0.7
 """Below this probability no feeder is named."""
 _MOST_SURE = 0.995
+_MOST_SURE_OF_ONE_BAY = 0.95
+"""Its CT may be reversed, and often nothing would show it."""
 _SOLID_OHMS = 200.0
 
 
@@ -104,6 +106,8 @@ def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
         rivals = " and ".join(names[k] for k in np.argsort(-placement.probabilities)[:2])
         reason = f"{answer.reason} The currents do not decide between {rivals}."
         return replace(answer, reason=reason, confidence=answer.confidence * probability)
+    if len(feeders) == 1 and not feeders[0].is_polarity_known:
+        probability = min(probability, _MOST_SURE_OF_ONE_BAY)
     dead = case.signals.window.bus.dead_feeders
     if placement.feeder is None and dead:
         answer = replace(
