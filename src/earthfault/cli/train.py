@@ -24,7 +24,9 @@ Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**32 - 1, help="The same seed gives the same model.")
 ]
 Iterations = Annotated[int, typer.Option("--iterations", min=1, help="Batches to train on.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model that is at --out already.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", "--force", help="Replace a model that is at --out already.")
+]
 Size = Annotated[int, typer.Option("--size", help="The side of each image in pixels. VGG16's own is 224.")]
 Width = Annotated[float, typer.Option("--width", help="The share of VGG16's channels, up to 1.")]
 Epochs = Annotated[int, typer.Option("--epochs", help="Passes through the training set.")]
@@ -108,7 +110,7 @@ def hybrid_cnn(
             progress=progress,
         )
     if count := model.card.training["left_out"]:
-        say(f"Left out, for want of a recorded feeder, an onset or three cycles after it: {count}")
+        say(f"Left out, for want of an onset, three cycles after it or a fault current that lasts: {count}")
     say_trained(model)
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from earthfault.core.arrays import Bools, Floats, Ints
-from earthfault.studies.stitching.contender import Learner, Scorer, validation_accuracy
+from earthfault.studies.stitching.contender import Learner, Scorer
 from earthfault.studies.stitching.networks import Trainer
 from earthfault.studies.stitching.spider_monkey import minimise
 from earthfault.training.examples import Examples
@@ -74,15 +74,16 @@ def belief_settings(trainer: Trainer, sizes: Sequence[int]) -> dict[str, Learner
 def searched_layers(
     trainer: Trainer, currents: Floats, faulty: Ints, is_held_out: Bools, rounds: int = 4
 ) -> tuple[int, ...]:
-    """The layers with the fewest validation errors that the search meets; of equals, the smallest."""
-    errors: dict[tuple[int, ...], float] = {}
+    """The layers of the lowest validation loss that the search meets. Accuracy would tie at 100%."""
+    losses: dict[tuple[int, ...], float] = {}
 
     def cost(position: Floats) -> float:
         sizes = tuple(round(units) for units in position.tolist())
-        if sizes not in errors:
-            learn = partial(_learn, trainer, sizes, 0.1, 1e-2)
-            errors[sizes] = 1 - validation_accuracy(learn, currents, faulty, is_held_out) + 1e-8 * sum(sizes)
-        return errors[sizes]
+        if sizes not in losses:
+            scorer = _learn(trainer, sizes, 0.1, 1e-2, currents[~is_held_out], faulty[~is_held_out])
+            of_truth = np.take_along_axis(scorer(currents[is_held_out]), faulty[is_held_out, None], axis=1)
+            losses[sizes] = float(-np.log(np.maximum(of_truth, 1e-30)).mean())
+        return losses[sizes]
 
     low, high = np.full(3, _FEWEST_UNITS), np.full(3, _MOST_UNITS)
     best = minimise(cost, low, high, np.random.default_rng(trainer.seed), monkeys=8, rounds=rounds)

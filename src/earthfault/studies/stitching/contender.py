@@ -35,13 +35,13 @@ def tuned(
 ) -> Contender:
     """Train the best setting on everything, the first of equals. No test event has a say in it."""
     tuning = {
-        name: validation_accuracy(learn, currents, faulty, is_held_out) for name, learn in settings.items()
+        name: _validation_accuracy(learn, currents, faulty, is_held_out) for name, learn in settings.items()
     }
     chosen = max(tuning, key=lambda name: tuning[name])
     return Contender(settings[chosen](currents, faulty), is_per_feeder, tuning=tuning, chosen=chosen)
 
 
-def validation_accuracy(learn: Learner, currents: Floats, faulty: Ints, is_held_out: Bools) -> float:
+def _validation_accuracy(learn: Learner, currents: Floats, faulty: Ints, is_held_out: Bools) -> float:
     scores = learn(currents[~is_held_out], faulty[~is_held_out])(currents[is_held_out])
     return float(np.mean(scores.argmax(axis=1) == faulty[is_held_out]))
 
