@@ -1,4 +1,4 @@
-"""Time the simulator beside DPsim and ngspice: python benchmarks/simulation.py [dpsim] [ngspice]
+"""Time the simulator beside DPsim and ngspice: python benchmarks/simulation.py [dpsim] [ngspice] [accuracy]
 
 Needs `pip install dpsim` and ngspice on the path. Figures are CPU time on one thread.
 """
@@ -24,7 +24,7 @@ from earthfault.simulation.tree import CLARKE, Tree
 
 STEP_S, DURATION_S, FAULT_S = 1e-5, 0.2, 0.025
 OHMS = [100, 300, 1000, 3000, 10_000]
-ROUNDS = 3
+ROUNDS = 5
 RANDOM_RECORDS, NGSPICE_RECORDS, SEED = 1000, 40, 11
 HUGE_OHMS = 1e9
 
@@ -107,7 +107,7 @@ class Dpsim:
         simulation.set_domain(d.Domain.EMT)
         simulation.set_direct_solver_implementation(d.DirectLinearSolverImpl.KLU)
         simulation.set_time_step(STEP_S)
-        simulation.set_final_time((len(solution.outputs) + 2) * STEP_S)
+        simulation.set_final_time(len(solution.outputs) * solution.step_s + 2 * STEP_S)
         simulation.add_event(d.event.SwitchEvent3Ph(FAULT_S + STEP_S - solution.start_s, self.switch, True))
         if is_logged:
             logger = d.Logger("peer")
@@ -119,9 +119,11 @@ class Dpsim:
 
     def recording(self):
         self.simulate(is_logged=True)
-        count, table = len(self.solution.outputs), np.loadtxt("logs/peer.csv", delimiter=",", skiprows=1)
+        count, each = len(self.solution.outputs), round(self.solution.step_s / STEP_S)
+        table = np.loadtxt("logs/peer.csv", delimiter=",", skiprows=1)[: count * each + 1, 1:]
+        middles = (table[1:] + table[:-1]) / 2
         outputs = np.zeros_like(self.solution.outputs)
-        outputs[..., :3] = table[1 : count + 1, 1:].reshape(count, -1, 3) @ CLARKE.T
+        outputs[..., :3] = middles.reshape(count, each, -1, 3).mean(axis=1) @ CLARKE.T
         outputs[:, 1:] *= -1
         return self.run.record(replace(self.solution, outputs=outputs)).recording
 
@@ -132,29 +134,46 @@ def without_generators(network):
     return network.replace(feeders=feeders)
 
 
+@contextlib.contextmanager
+def silenced():
+    """DPsim prints from C++."""
+    kept = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            for stream in kept:
+                os.dup2(nowhere.fileno(), stream)
+            yield
+    finally:
+        for stream, copy in kept.items():
+            os.dup2(copy, stream)
+            os.close(copy)
+
+
 def against_dpsim():
-    print(f"Per event: {DURATION_S} s at a step of {STEP_S * 1e6:g} us. DPsim logs nothing while timed.")
+    print(f"Per event of {DURATION_S} s at a step of {STEP_S * 1e6:g} us", flush=True)
     for preset, place in (("stitching", "F2"), ("hybrid", "l11")):
         scenario = sim.load_scenario(preset)
-        fault = sim.EarthFault(on=place, at_s=FAULT_S)
-        network = without_generators(scenario.network)
+        fault, network = sim.EarthFault(on=place, at_s=FAULT_S), without_generators(scenario.network)
         scenario = scenario.replace(network=network, events=[fault], duration_s=DURATION_S, step_s=STEP_S)
-        error = worst_error(sim.run(scenario).recording, Dpsim(scenario).recording())
-        print(
-            f"{preset}: {len(Run(scenario).circuit.parents) - 1} three-phase nodes; they differ by {error:.2%}"
-        )
-        sweep = sim.Sweep(scenario, {"ohms": OHMS})
-        fresh = sim.Sweep(scenario, {"feeders[1].lines[1].length_km": np.linspace(2, 6, len(OHMS))})
-        growing = sim.Sweep(scenario.replace(step_s=None), {"ohms": OHMS})
-        for label, cases in (("one network", sweep), ("new networks", fresh), ("growing step", growing)):
-            ours, theirs = [], []
-            for n in range(ROUNDS):
-                theirs.append(cpu_s(Dpsim(cases[n].replace(step_s=STEP_S)).simulate))
-                ours += [cpu_s(list, cases) / len(cases) for _ in range(4)]
-            print(
-                f"  {label:13} earthfault {1e3 * min(ours):6.2f} ms   DPsim {1e3 * min(theirs):6.0f} ms   "
-                f"{min(theirs) / min(ours):5.0f} times"
-            )
+        lengths_km = network.feeders[0].lines[0].length_km * np.linspace(0.9, 1.1, len(OHMS))
+        sweeps = {
+            "one network": sim.Sweep(scenario, {"ohms": OHMS}),
+            "a new network each time": sim.Sweep(scenario, {"feeders[1].lines[1].length_km": lengths_km}),
+            "one network, growing step": sim.Sweep(scenario.replace(step_s=None), {"ohms": OHMS}),
+        }
+        ours, logged, unlogged = dict.fromkeys(sweeps, np.inf), np.inf, np.inf
+        with silenced():
+            error = worst_error(sim.run(scenario).recording, Dpsim(scenario).recording())
+            for _ in range(ROUNDS):
+                logged = min(logged, cpu_s(Dpsim(scenario).simulate, True))
+                unlogged = min(unlogged, cpu_s(Dpsim(scenario).simulate, False))
+                for label, sweep in [*sweeps.items()] * 3:
+                    ours[label] = min(ours[label], cpu_s(list, sweep) / len(sweep))
+        print(f"{preset}, {len(Run(scenario).circuit.parents) - 1} nodes; the two differ by {error:.2%}")
+        print(f"  DPsim {1e3 * logged:.0f} ms, or {1e3 * unlogged:.0f} ms if it records nothing")
+        for label, taken_s in ours.items():
+            ratios = f"{logged / taken_s:4.0f} times, or {unlogged / taken_s:.0f}"
+            print(f"  {label:26} {1e3 * taken_s:5.2f} ms  {ratios}", flush=True)
 
 
 def process_s(*command):
@@ -164,28 +183,38 @@ def process_s(*command):
     return after.children_user + after.children_system - before.children_user - before.children_system
 
 
+def beside_ngspice(scenario, step_s=None):
+    """ngspice's time, and how far the two differ through exact instruments."""
+    scenario = scenario.replace(instruments=sim.Instruments(rate_hz=scenario.instruments.rate_hz))
+    Path("case.cir").write_text(sim.netlist(scenario, step_s or Run(scenario).step_s))
+    taken_s = process_s("ngspice", "-b", "-r", "case.raw", "case.cir")
+    return taken_s, worst_error(sim.run(scenario).recording, sim.read_answer(scenario, "case.raw"))
+
+
 def against_ngspice():
     command = [sys.executable, "-c", "from earthfault.cli import main; main()", "simulate", "--workers", "1"]
     process_s(*command, "--random", "1", "--out", "compiled")
     ours = process_s(*command, "--random", str(RANDOM_RECORDS), "--seed", str(SEED), "--out", "records")
     ours /= RANDOM_RECORDS
     print(f"simulate --random {RANDOM_RECORDS}, whole process: {1e3 * ours:.1f} ms a record")
-    theirs, errors = [], []
-    for index in range(NGSPICE_RECORDS):
-        scenario = sim.draw_scenario(SEED, index).scenario
-        scenario = scenario.replace(instruments=sim.Instruments(rate_hz=scenario.instruments.rate_hz))
-        # ngspice may take our longest step throughout, which flatters it.
-        Path("case.cir").write_text(sim.netlist(scenario, Run(scenario).step_s))
-        theirs.append(process_s("ngspice", "-b", "-r", "case.raw", "case.cir"))
-        errors.append(worst_error(sim.run(scenario).recording, sim.read_answer(scenario, "case.raw")))
-    print(
-        f"ngspice on the first {NGSPICE_RECORDS} of them: {1e3 * np.mean(theirs):.0f} ms a record, "
-        f"{np.mean(theirs) / ours:.0f} times as long; they differ by {np.median(errors):.2%} in the median"
-    )
+    # ngspice may take our longest step throughout, which flatters it.
+    scenarios = (sim.draw_scenario(SEED, index).scenario for index in range(NGSPICE_RECORDS))
+    theirs, errors = np.array([beside_ngspice(scenario) for scenario in scenarios]).T
+    print(f"ngspice on {len(theirs)} of them: {1e3 * theirs.mean():.0f} ms, {theirs.mean() / ours:.0f} times")
+    print(f"  at that step it is within 1% of us on {np.sum(errors < 0.01)} of them", flush=True)
+
+
+def accuracy():
+    print("The worst channel's RMS difference from ngspice at 2 us, on a random record of each kind")
+    for index, kind in enumerate(sim.KINDS):
+        mix = sim.Mix(kinds=(kind,), flaws=("short",), most_flaws=1, feeders=(2, 5))
+        scenario = sim.draw_scenario(SEED, index, mix).scenario
+        error = beside_ngspice(scenario, 2e-6)[1]
+        print(f"  {kind:15} {scenario.network.earthing.kind:16} {error:.3%}", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name, compare in (("dpsim", against_dpsim), ("ngspice", against_ngspice)):
+        for name, compare in (("dpsim", against_dpsim), ("ngspice", against_ngspice), ("accuracy", accuracy)):
             if name in sys.argv[1:] or not sys.argv[1:]:
                 compare()

@@ -185,6 +185,7 @@ def test_the_command_sweeps_and_draws(tmp_path):
         ([], "Say what"),
         (["--random", 3, "--event", "surge"], "--event cannot"),
         (["--random", 3, "--kinds", "arcs"], "not known"),
+        (["stitching", "--random", 3, "--kinds", "ferroresonance"], "can happen"),
         (["stitching", "--kinds", "arc"], "without --random"),
         (["stitching", "--event", "earth_fault ohms"], "field=value"),
         (["stitching", "--event", ""], "write a kind"),

@@ -97,6 +97,9 @@ def test_work_past_the_limits_is_refused(lumped):
         s.simulate(lumped, instruments=s.Instruments(rate_hz=1e6), duration_s=600)
     with pytest.raises(NetworkError, match="sections"):
         s.simulate(s.Network(feeders=[{"name": "F", "lines": [{"type": "cable", "length_km": 200}] * 500}]))
+    with pytest.raises(NetworkError, match="too many"):
+        lines = [{"length_km": 0.1, "generator": {"kind": "pv", "mw": 0.01}}] * 100
+        s.simulate(s.Network(feeders=[{"name": "F", "lines": lines}]), s.SupplyLoss())
     with pytest.raises(NetworkError, match="cannot carry"):
         line = {"length_km": 100, "generator": {"kind": "wind", "mw": 50}}
         s.simulate(s.Network(feeders=[{"name": "F", "lines": [line]}]))

@@ -23,7 +23,7 @@ def test_labels_agree_with_their_records(drawn):
         truth, channels = made.truth, made.recording.channels
         assert np.isfinite(made.recording.analog).all()
         assert len({channel.name for channel in channels}) == len(channels)
-        assert truth.earth_fault == (truth.event in s.FAULT_KINDS)
+        assert truth.earth_fault == (truth.event in (*s.FAULT_KINDS, "uncleared"))
         assert set(truth.recorded_feeders) <= {name for one in channels for name in (one.name, one.circuit)}
         assert truth.feeder in (("bus", *truth.recorded_feeders) if truth.earth_fault else ("",))
         assert bool(truth.reversed_cts) == ("reversed" in truth.flaws)

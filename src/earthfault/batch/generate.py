@@ -50,6 +50,8 @@ def generate(
     settings = {"release": __version__, "format": data_format, **job.settings()}
     if workers is None and job.count < _RECORDS_WORTH_A_POOL:
         workers = 1
+    # A job that cannot run leaves nothing behind, and the solver is compiled once, not in every worker.
+    next(job.make(range(1)))
     mapping = partial(ordered_map, workers=workers, executor=executor)
     try:
         if is_one_file:

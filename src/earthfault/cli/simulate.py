@@ -92,6 +92,7 @@ def simulate(
         return
 
     _refuse("without --random", events_per_network=events_per_network, kinds=kinds, flaws=flaws)
+    _refuse("without --random", keep_instruments=keep_instruments)
     if network is None or not (out or netlist or write_network):
         raise NetworkError(
             "Say what to simulate and where to put it, as in\n"

@@ -106,8 +106,8 @@ class EventDice:
         place = {"on": BUS} if kind == "bus" else self._place()
         fields = {"at_s": at_s, "phase": self.phase, **place, **self._contact(nature)}
         # Insulation gives way near the crest; a branch or a digger touches at any angle.
-        if nature in ("low", "arc") and dice.chance(0.5):
-            crest_deg = dice.between(45, 110) + 180 * dice.whole(0, 1)
+        if nature in ("low", "arc") and dice.chance(0.9 if kind == "self_clearing" else 0.5):
+            crest_deg = dice.between(55, 110) + 180 * dice.whole(0, 1)
             fields |= {"at_s": at_s - 0.25 * self.cycle_s, "angle_deg": crest_deg}
         later_s = dice.between(0.35, 0.7) * left_s
         if kind == "self_clearing":

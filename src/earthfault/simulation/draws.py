@@ -115,6 +115,9 @@ def run_draw(draw: Draw) -> Simulation:
     if simulation.truth.earth_fault != (event in FAULT_KINDS):
         # A gap may never strike, and a fault meant to end before the record may burn on into it.
         event = "in_progress" if simulation.truth.earth_fault else "no_contact"
+    elif event in ("self_clearing", "tripped") and simulation.truth.end_s is None:
+        # A coil's DC offset can keep the current from crossing zero.
+        event = "uncleared"
     truth = replace(simulation.truth, event=event, flaws=draw.flaws, substation=draw.substation)
     return replace(simulation, truth=truth)
 

@@ -16,6 +16,7 @@ from earthfault.simulation.steady import Steady, steady_state
 from earthfault.simulation.tree import Factors, Tree
 
 _MOST_OUTPUT_BYTES = 2**31
+_MOST_PORTS, _MOST_PORT_NODES = 256, 1_000_000
 _SETTLING_S_PER_S2 = 4e7
 """A step h is allowed from this times h squared after a switching: 5 µs after 1 ms, 20 µs after 16 ms.
 
@@ -53,6 +54,12 @@ def solve(
         raise NetworkError(
             f"{count:,} steps on {len(meters) - 2} feeders would take over 2 GB. "
             "Shorten 'duration_s', or lower the sample rate."
+        )
+    sources = len(circuit.ports) + len(circuit.infeeds)
+    if len(circuit.ports) > _MOST_PORTS or sources * len(circuit.parents) > _MOST_PORT_NODES:
+        raise NetworkError(
+            f"{len(circuit.ports)} poles and faults and {len(circuit.infeeds)} generators are too many for "
+            f"{len(circuit.parents):,} nodes. Use fewer events, or merge generators."
         )
     tree = Tree.of(circuit)
     steady = steady_state(circuit, tree)

@@ -58,7 +58,7 @@ def read_answer(scenario: Scenario, path: str | Path) -> Recording:
 
 
 def _integrals(circuit: c.Circuit) -> list[str]:
-    """ngspice integrates each meter itself: a closing pole's spike is too short to integrate from its points."""
+    """ngspice integrates each meter: a closing pole's spike is too short to be summed from its points."""
     return [f"v(sum{node}{phase})" for node in (c.BUSBAR, *circuit.meters) for phase in "abc"]
 
 
