@@ -71,7 +71,7 @@ _SITE_ASYMMETRY = 0.02
 
 def make_set(name: str, share: float = 1.0) -> Currents:
     """`share` keeps that part of each class, for a trial run."""
-    seed = crc32(name.encode())
+    seed = crc32(f"hybrid {name}".encode())
     cases = list(SETS[name](seed))
     if share < 1:
         groups = ([case for case in cases if case.kind == kind] for kind in (FAULT, *DISTURBANCES, *LASTING))
@@ -116,7 +116,7 @@ def _all_feeders(case: Case, record: int) -> Currents:
 
 def _table_4(is_test: bool, _seed: int) -> list[Case]:
     """One side of the 7:3 split of the paper's grid."""
-    cases, grid = Cases(sim.load_network("hybrid"), 4), []
+    cases, grid = Cases(sim.load_network("hybrid"), 40), []
     for angle_deg, phase in product(range(0, 180, 30), PHASES):
         make = partial(cases.make, angle_deg=angle_deg, phase=phase)
         for line, ohms in product(_FAULTED_LINES, (500, 2e3, 4e3, 6e3, 8e3, 10e3)):
@@ -126,7 +126,7 @@ def _table_4(is_test: bool, _seed: int) -> list[Case]:
         for line in _SWITCHED_LINES:
             grid += [make("NLLS", [line], trapped_kv=kv) for kv in (3, 6)]
             grid += [make("IC", [line], position=0.5, shape=shape) for shape in ("8/20", "5/320")]
-    is_held = held_out(np.array([case.kind == FAULT for case in grid]), 0.3, seed=4)
+    is_held = held_out(np.array([case.kind == FAULT for case in grid]), 0.3, seed=40)
     return [case for case, held in zip(grid, is_held, strict=True) if held == is_test]
 
 

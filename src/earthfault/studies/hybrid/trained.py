@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from earthfault.core.arrays import Bools, Floats
-from earthfault.methods.hybrid.images import PERIOD, Images
+from earthfault.methods.hybrid.images import Images
 from earthfault.methods.hybrid.method import THRESHOLD
 from earthfault.studies.hybrid.bench import Bench, Entry, digest
 from earthfault.studies.hybrid.rivals import Rival, tune
@@ -91,22 +91,16 @@ def refitted_entry(tuned: Entry[Rival], training: Currents) -> Entry[Rival]:
 
 @dataclass(frozen=True)
 class Lasts:
-    """The rule that a network must beat: it is a fault if the last cycle keeps enough of the current."""
+    """The rule that a network must beat: it is a fault if the last cycles keep enough of the current."""
 
     least: float
 
     @classmethod
     def tuned(cls, training: Currents) -> "Lasts":
         """The middle of the thresholds that do best."""
-        kept, limits = lasting_share(training), np.linspace(0.01, 0.99, 99)
+        kept, limits = training.lasting_shares, np.linspace(0.01, 0.99, 99)
         scores = np.array([balanced_accuracy(training.is_fault, kept > limit) for limit in limits])
         return cls(float(np.median(limits[scores == scores.max()])))
 
     def detect(self, currents: Currents) -> Bools:
-        return lasting_share(currents) > self.least
-
-
-def lasting_share(currents: Currents) -> Floats:
-    """The last cycle's RMS over the largest cycle's."""
-    cycles = np.linalg.norm(currents.waves.reshape(len(currents), -1, PERIOD), axis=2)
-    return cycles[:, -1] / (cycles.max(axis=1) + 1e-30)
+        return currents.lasting_shares > self.least

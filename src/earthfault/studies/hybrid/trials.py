@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from earthfault.core.errors import EarthfaultError
-from earthfault.methods.hybrid.images import SAMPLES
+from earthfault.methods.hybrid.images import SAMPLES, Imaging
 from earthfault.studies.hybrid.bench import UNUSABLE, Bench, Detector, Entry
 from earthfault.studies.hybrid.datasets import (
     AS_PRINTED,
@@ -76,8 +76,10 @@ def read_field(folder: str | Path, progress: Progress) -> Currents:
     """Each record's loudest feeder at the found onset, or zeros where the method has nothing to look at."""
     source, parts = open_source(folder), []
     for record, example in enumerate(counted(source, "Reading the recordings", len(source), progress)):
-        found = found_currents(replace(example, feeder=""), record)[:1]
-        parts.append(found or Currents.of(np.zeros(SAMPLES), example.earth_fault, UNUSABLE, record=record))
+        wave, kind = np.zeros(SAMPLES), UNUSABLE
+        if found := found_currents(example):
+            wave, kind = found[0][np.argmax(Imaging().loudness(found[0]))], "recorded"
+        parts.append(Currents.of(wave, example.earth_fault, kind, record=record))
     currents = Currents.joined(parts)
     if (currents.kinds == UNUSABLE).all():
         raise EarthfaultError(

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from earthfault.batch.truth import ELSEWHERE
 from earthfault.core.arrays import Bools, Floats, Ints
 from earthfault.core.errors import EarthfaultError, StationError
-from earthfault.methods.hybrid.images import SAMPLES, Imaging, cut_currents
+from earthfault.methods.hybrid.images import PERIOD, SAMPLES, Imaging, cut_currents
 from earthfault.training.examples import cached
 from earthfault.training.sources import Labelled, labelled_window
 
@@ -21,7 +20,10 @@ if TYPE_CHECKING:
 FAULTED, HEALTHY, DISTURBED = "faulted", "healthy", "disturbed"
 _NOISY_SHARE = 0.6
 _SNR_DB = (-2.0, 35.0)
-_TOO_ALIKE = 0.75
+_LEAST_LASTING = 0.4
+"""A fault whose current dies away is a spike and a ring-down, just as a surge is. It is left out."""
+_HEALTHY_SHARE = 0.5
+_TOO_ALIKE = 0.7
 """A healthy feeder this loud is the faulted one's mirror image, and cannot be learned as anything else."""
 
 
@@ -60,6 +62,12 @@ class Currents:
     def __getitem__(self, rows: slice | Ints | Bools) -> "Currents":
         return Currents(**{name: x[rows] for name, x in vars(self).items()})
 
+    @property
+    def lasting_shares(self) -> Floats:
+        """The larger RMS of the last two cycles, over the largest of all five."""
+        cycles = np.linalg.norm(self.waves.reshape(len(self), -1, PERIOD), axis=2)
+        return cycles[:, -2:].max(axis=1) / (cycles.max(axis=1) + 1e-30)
+
     def noisy(self, snr_db: Floats | float, seed: int) -> "Currents":
         return replace(self, waves=with_noise(self.waves, snr_db, np.random.default_rng([7, seed])))
 
@@ -82,36 +90,43 @@ def with_noise(waves: Floats, snr_db: Floats | float, rng: np.random.Generator) 
     return (waves + sigma[:, None] * rng.standard_normal(waves.shape, dtype=np.float32)).astype(np.float32)
 
 
-def found_currents(example: Labelled, record: int, site: "Site | None" = None) -> Currents:
-    """A recording's currents as `diagnose` would cut them: the one that matters, and one of the others.
-
-    It gives none where the channels or the event are not found, or the label leaves no feeder at fault.
-    """
+def found_currents(example: Labelled, site: "Site | None" = None) -> tuple[Floats, list[str]] | None:
+    """Every feeder's current as `diagnose` would cut it, and its name. None where there is none to cut."""
     try:
-        window = None if example.feeder == ELSEWHERE else labelled_window(example, site)
+        window = labelled_window(example, site)
     except StationError:
-        window = None
+        return None
     waves = cut_currents(window) if window else None
-    if window is None or waves is None:
-        return Currents.joined([])
+    return None if window is None or waves is None else (waves, [f.name for f in window.bus.feeders])
+
+
+def lessons(example: Labelled, record: int, site: "Site | None" = None) -> Currents:
+    """What a recording can teach: one disturbed current, or the faulted one and at times a healthy one."""
+    nothing, rng = Currents.joined([]), np.random.default_rng(record)
+    found = found_currents(example, site)
+    if found is None or not found[0].any():
+        return nothing
+    waves, names = found
     loudness = Imaging().loudness(waves)
-    names, main = [feeder.name for feeder in window.bus.feeders], int(np.argmax(loudness))
-    if example.earth_fault and example.feeder:
-        if example.feeder not in names:
-            return Currents.joined([])
-        main = names.index(example.feeder)
-    others = [k for k in range(len(names)) if k != main and loudness[k] > 0]
-    if example.earth_fault:
-        first = Currents.of(waves[main], True, FAULTED, loudness[main], record)
-        others = [k for k in others if loudness[k] < _TOO_ALIKE]
-    else:
-        first = Currents.of(waves[main], False, DISTURBED, 1.0, record)
-    if not others:
-        return first
-    # The loud ones are the hard ones. A disturbed feeder may also be the only one recorded.
-    other = np.random.default_rng(record).choice(others, p=loudness[others] / loudness[others].sum())
-    kind, level = (HEALTHY, loudness[other]) if example.earth_fault else (DISTURBED, 1.0)
-    return Currents.joined([first, Currents.of(waves[other], False, kind, level, record)])
+
+    def one_of(rows: Ints) -> int:
+        """The loud ones are the hard ones."""
+        return rng.choice(rows, p=loudness[rows] / loudness[rows].sum())
+
+    if not example.earth_fault:
+        # It is shown on its own scale, for it may be the only feeder recorded.
+        return Currents.of(waves[one_of(np.arange(len(waves)))], False, DISTURBED, 1.0, record)
+    if example.feeder and example.feeder not in names:
+        return nothing
+    own = names.index(example.feeder) if example.feeder else int(np.argmax(loudness))
+    faulted = Currents.of(waves[own], True, FAULTED, loudness[own], record)
+    if faulted.lasting_shares[0] < _LEAST_LASTING:
+        return nothing
+    others = np.flatnonzero((loudness > 0) & (loudness < _TOO_ALIKE) & (np.arange(len(waves)) != own))
+    if not len(others) or rng.random() > _HEALTHY_SHARE:
+        return faulted
+    other = one_of(others)
+    return Currents.joined([faulted, Currents.of(waves[other], False, HEALTHY, loudness[other], record)])
 
 
 def require_both_classes(currents: Currents, source: object) -> None:
@@ -120,5 +135,5 @@ def require_both_classes(currents: Currents, source: object) -> None:
         raise EarthfaultError(
             f"{source}: gives {faults} usable faults and {others} usable disturbances, and training needs "
             "both. A record is usable if it has a residual current, an onset with three cycles after it and, "
-            "for a fault, a `feeder` that is blank or names a recorded one."
+            "for a fault, a current that lasts, on a `feeder` that is recorded or left blank."
         )

@@ -8,11 +8,20 @@ from earthfault import simulation as sim
 from earthfault.training.hybrid.cases import DISTURBANCES, FAULT, LASTING, Cases
 from earthfault.training.sources import Labelled, Source
 
-_PAPER_SHARE = 0.45
-_PAPER_KINDS = (*[FAULT] * 8, *DISTURBANCES, *DISTURBANCES[2:], "NLLS", *LASTING[:-1])
+_PAPER_SHARE = 0.5
+_PAPER_KINDS = (*[FAULT] * 11, *DISTURBANCES, *DISTURBANCES[2:], "NLLS", *LASTING[:-1])
 _EVENTS_PER_NETWORK = 5
-# Left out: what has no onset, no faulted feeder, or a second event.
-_UNFIT = ("quiet", "in_progress", "ring_down", "blown_fuse", "bus", "second_fault", "evolving")
+# Left out: what has no onset, no faulted feeder, a second event or a fault current that does not last.
+_UNFIT = (
+    "quiet",
+    "in_progress",
+    "ring_down",
+    "blown_fuse",
+    "bus",
+    "second_fault",
+    "evolving",
+    "self_clearing",
+)
 _FLAWS = ("some_feeders", "one_bay", "short", "noisy", "clipped", "line_sensors", "phase_gains")
 _EARTHINGS = (
     sim.Earthing(kind="coil", detuning=0.1),

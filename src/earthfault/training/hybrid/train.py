@@ -13,7 +13,7 @@ from earthfault.station.site import load_site
 from earthfault.training.destination import Destination, command_line
 from earthfault.training.examples import Progress, counted, held_out, quietly
 from earthfault.training.export import export
-from earthfault.training.hybrid.currents import Currents, found_currents, require_both_classes
+from earthfault.training.hybrid.currents import Currents, lessons, require_both_classes
 from earthfault.training.hybrid.recipe import Course
 from earthfault.training.hybrid.settings import SHIPPED_RECORDS, SHIPPED_SETTINGS, Settings
 from earthfault.training.hybrid.simulated import simulated_source
@@ -54,7 +54,7 @@ def train_hybrid(
     currents = Currents.kept(
         destination.examples,
         key_of(source.key, roles),
-        lambda: Currents.joined(found_currents(example, k, roles) for k, example in enumerate(examples)),
+        lambda: Currents.joined(lessons(example, k, roles) for k, example in enumerate(examples)),
     )
     try:
         require_both_classes(currents, data or "The simulation")
