@@ -69,7 +69,7 @@ def minimise(
         for group in groups:
             leader = troop.leader(group)
             for monkey in group:
-                troop.follow(monkey, leader, group, rng.random(size) >= stay)
+                troop.follow(int(monkey), leader, group, rng.random(size) >= stay)
         fitness = 1 / (1 + troop.costs)
         chances = 0.9 * fitness / fitness.max() + 0.1
         for group in groups:
