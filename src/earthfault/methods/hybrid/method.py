@@ -59,7 +59,7 @@ def _answer(relay: EventDiagnosis, probability: float, feeder: str) -> EventDiag
         if relay.verdict == "no_event":
             return relay  # Each image fills its scale, so noise alone can look like anything.
         return _undetermined(relay, f"{finding} The relay principles disagree: {relay.reason}")
-    answer = replace(relay, confidence=min(sureness, relay.confidence), reason=finding)
+    answer = replace(relay, confidence=min(sureness, relay.confidence), reason=f"{finding} {relay.reason}")
     if not is_fault or relay.feeder == feeder:
         return answer
     doubt = f"It shows most on {feeder}, but the currents' directions do not bear that out."
