@@ -112,6 +112,20 @@ def test_switching_is_no_fault(network, event, kind):
     assert (result.verdict, result.kind) == ("disturbance", kind)
 
 
+@BOTH
+@pytest.mark.parametrize("action", ["on", "off"])
+@pytest.mark.parametrize("ohms", [300, 2000])
+def test_a_feeder_switched_just_before_a_fault_is_not_blamed(network, action, ohms):
+    switching = LineSwitching(on="F3", action=action, **SCATTER)
+    result = judged(network, switching, FAULT.replace(at_s=0.17, ohms=ohms))
+    if (network, action, ohms) == (COIL, "off", 2000):
+        # The detuned coil's ring-down hides this onset.
+        assert (result.verdict, result.location) == ("earth_fault", "unknown")
+    else:
+        assert answer(result) == ON_F2
+        assert result.onset_s == pytest.approx(0.17, abs=0.005)
+
+
 def test_tuning_the_coil_is_no_fault():
     result = judged(with_unbalance(COIL, (0.01, -0.005, -0.005)), CoilTuning(detuning=0.2, at_s=0.1))
     assert (result.verdict, result.kind) == ("disturbance", "unbalance_change")

@@ -9,7 +9,7 @@ from earthfault.core.diagnosis import Answer, Diagnosis, EventDiagnosis
 from earthfault.core.recording import Recording
 from earthfault.diagnosis.timeline import Timeline
 from earthfault.events.finder import find_events
-from earthfault.events.window import cut_windows
+from earthfault.events.window import Window, cut_windows
 from earthfault.io import read
 from earthfault.methods import Method, Selective, as_method
 from earthfault.station.assemble import understand
@@ -99,8 +99,21 @@ def _all_events(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
 def _bus_events(bus: Bus, method: Method) -> list[EventDiagnosis]:
     timeline = Timeline(bus)
     for window in cut_windows(bus, find_events(bus)):
-        timeline.add(window, method.judge(window))
+        for part, event in _judged(window, method):
+            timeline.add(part, event)
     return [_rounded(event) for event in timeline.events]
+
+
+def _judged(window: Window, method: Method) -> list[tuple[Window, EventDiagnosis]]:
+    """One event; or two, where switching is followed so closely by a fault that they share a window."""
+    if halves := window.halves():
+        head, tail = halves
+        first = method.judge(head)
+        if first.verdict != "earth_fault":
+            second = method.judge(tail)
+            if second.verdict == "earth_fault" and (second.u0_percent or 0) > 1.5 * (first.u0_percent or 0):
+                return [(head, first), (tail, second)]
+    return [(window, method.judge(window))]
 
 
 def _rounded(event: EventDiagnosis) -> EventDiagnosis:

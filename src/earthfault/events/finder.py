@@ -16,6 +16,7 @@ _CURRENT_FLOOR = 0.08
 """Of the channel's own recent RMS."""
 _JUMP = 16.0
 """A block's energy over the recent level that starts an event."""
+_HINT = 5.0
 _MEMORY = 8
 _HISTORY = _MEMORY + 6
 _ESCALATION = 3.0
@@ -39,6 +40,8 @@ class Event:
     """Where the waveforms became steady again, or the next event began. A fault may outlast it."""
     has_onset: bool = True
     """False where U0 was raised from the start or crept up, so that no quiet cycle lies just before."""
+    second_onset: int | None = None
+    """The strongest later jump in u0 or a current: a restrike, or a fault that follows switching."""
 
 
 @dataclass
@@ -51,6 +54,8 @@ class _Open:
     u0_peak: float = 0.0
     line_peak: float = 0.0
     last_u0_trigger: int = -_HISTORY
+    second_onset: int | None = None
+    second_jump: float = 0.0
     sag_onset: int | None = None
     sag_blocks: int = 0
     """How long the line voltages have been changing without a break, since `sag_onset`."""
@@ -69,6 +74,7 @@ class EventFinder:
         self._period = period
         self._block = max(4, round(period / 4))
         self._voltage_rows = 4 if has_emfs else 1
+        self._hint_rows = [0, *range(self._voltage_rows, rows)]
         self._lag = int(period) + 2
         self._taps = _cubic_taps(self._lag - period)
         self._samples: Floats = np.zeros((rows, 0), dtype=np.float32)
@@ -170,6 +176,7 @@ class EventFinder:
         lines = slice(1, self._voltage_rows)
         u0_rms = np.sqrt(energy[0]).tolist()
         line_rms = np.sqrt(energy[lines].max(axis=0, initial=0)).tolist()
+        jumps = (energy / (noise + 1e-30))[self._hint_rows].max(axis=0).tolist()
         triggers = set(np.flatnonzero(fired.any(axis=0)).tolist())
         for k, u0_level in enumerate(level.tolist()):
             block, current, has_fired = self._blocks_done + k, self._open, k in triggers
@@ -197,6 +204,8 @@ class EventFinder:
                 events.append(self._as_event(current, stage.onset))
                 current = stage
             if current:
+                if jumps[k] > _HINT:
+                    self._note_hint(current, block, energy[:, k], noise[:, k], len(level) - k - 1)
                 current.u0_peak = max(current.u0_peak, current.lagging[0])
                 current.line_peak = max(current.line_peak, current.lagging[1])
                 current.lagging = u0_rms[k], line_rms[k]
@@ -239,6 +248,17 @@ class EventFinder:
             return True
         return cycles > _SAME_EVENT_CYCLES
 
+    def _note_hint(self, current: _Open, block: int, energy: Floats, noise: Floats, after: int) -> None:
+        """Keep the strongest later jump. Under an earlier event's swing it may be too weak to trigger."""
+        jumps = np.zeros(len(energy))
+        jumps[self._hint_rows] = (energy / (noise + 1e-30))[self._hint_rows]
+        is_apart = self._position(block) - (current.second_onset or current.onset) > 1.5 * self._period
+        if is_apart and jumps.max() > current.second_jump:
+            back = self._onset(jumps == jumps.max(), energy, noise, after)
+            current.second_onset = self._position(block + 1) + back
+        if current.second_onset:
+            current.second_jump = max(current.second_jump, float(jumps.max()))
+
     def _next_stage(self, current: _Open, block: int, line_rms: float) -> _Open | None:
         """A strike disturbs the line voltages for a moment. If it lasts, a second phase has joined."""
         if line_rms < _SAG:
@@ -251,12 +271,14 @@ class EventFinder:
         onset = current.sag_onset
         if onset is None or onset - current.onset < 0.75 * self._period or not current.has_onset:
             return None
-        return replace(current, onset=onset, last_active=block, last_u0_trigger=block)
+        return replace(
+            current, onset=onset, last_active=block, last_u0_trigger=block, second_onset=None, second_jump=0
+        )
 
     def _as_event(self, current: _Open, limit: int) -> Event:
         # A change shows in the differences for one cycle after it has ended.
         end = max(self._position(current.last_active - 3), current.onset + self._block)
-        return Event(current.onset, min(end, limit), current.has_onset)
+        return Event(current.onset, min(end, limit), current.has_onset, current.second_onset)
 
 
 def _change_point(excess: Floats) -> int:

@@ -34,6 +34,17 @@ class Window:
         """After the onset."""
         return (self.stop - self.event.onset) / self.period
 
+    def halves(self) -> "tuple[Window, Window] | None":
+        """The window cut at the event's second onset, if it has one with room to judge."""
+        second, event = self.event.second_onset, self.event
+        if second is None or not event.has_onset:
+            return None
+        if second - event.onset < 1.2 * self.period or self.stop - second < 2 * self.period:
+            return None
+        head = Window(self.bus, Event(event.onset, second), self.start, second)
+        start = second - round(self.period) - _margin(self.period)
+        return head, Window(self.bus, Event(second, max(event.end, second + 1)), start, self.stop)
+
     def widened(self) -> "Window":
         """The same event, with the currents that were set aside taken as feeders too."""
         bus, part = self.bus, slice(self.start, self.stop)

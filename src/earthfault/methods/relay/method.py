@@ -106,6 +106,10 @@ def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
         rivals = " and ".join(names[k] for k in np.argsort(-placement.probabilities)[:2])
         reason = f"{answer.reason} The currents do not decide between {rivals}."
         return replace(answer, reason=reason, confidence=answer.confidence * probability)
+    shifts = np.abs(case.signals.u0_phasors)
+    if case.is_source_switched_off and shifts[3:].max(initial=0) > 1.2 * shifts[:3].max():
+        reason = f"{answer.reason} It grows after a feeder was switched off, which hides where it began."
+        return replace(answer, reason=reason, confidence=answer.confidence / 2)
     if len(feeders) == 1 and not feeders[0].is_polarity_known:
         probability = min(probability, _MOST_SURE_OF_ONE_BAY)
     dead = case.signals.window.bus.dead_feeders
