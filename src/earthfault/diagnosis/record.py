@@ -9,7 +9,7 @@ from earthfault.core.diagnosis import Answer, Diagnosis, EventDiagnosis
 from earthfault.core.recording import Recording
 from earthfault.diagnosis.timeline import Timeline
 from earthfault.events.finder import find_events
-from earthfault.events.window import Window, cut_windows
+from earthfault.events.window import CYCLES_AFTER, Window, cut_windows
 from earthfault.io import read
 from earthfault.methods import Method, Selective, as_method
 from earthfault.station.assemble import understand
@@ -99,14 +99,18 @@ def _all_events(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
 def _bus_events(bus: Bus, method: Method) -> list[EventDiagnosis]:
     timeline = Timeline(bus)
     for window in cut_windows(bus, find_events(bus)):
-        for part, event in _judged(window, method):
+        # A fault's clearing rings on, and its halves could pass for switching and a new fault.
+        halves = window.halves() if timeline.pause_before(window) > CYCLES_AFTER else None
+        for part, event in _judged(window, halves, method):
             timeline.add(part, event)
     return [_rounded(event) for event in timeline.events]
 
 
-def _judged(window: Window, method: Method) -> list[tuple[Window, EventDiagnosis]]:
+def _judged(
+    window: Window, halves: tuple[Window, Window] | None, method: Method
+) -> list[tuple[Window, EventDiagnosis]]:
     """One event; or two, where switching is followed so closely by a fault that they share a window."""
-    if halves := window.halves():
+    if halves:
         head, tail = halves
         first = method.judge(head)
         if first.verdict != "earth_fault":

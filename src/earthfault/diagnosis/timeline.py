@@ -41,10 +41,18 @@ class Timeline:
     def events(self) -> list[EventDiagnosis]:
         return self._events
 
+    def pause_before(self, window: Window) -> float:
+        """Cycles from the end of the latest fault to this onset: negative while it lasts."""
+        if self._fault is None:
+            return np.inf
+        index, first = self._fault
+        since_s = (window.event.onset - first.event.onset) / self._bus.rate_hz
+        return (since_s - (self._events[index].duration_s or 0)) * self._bus.frequency_hz
+
     def _absorb(self, index: int, first: Window, window: Window, event: EventDiagnosis) -> bool:
         fault = self._events[index]
         since_s = (window.event.onset - first.event.onset) / self._bus.rate_hz
-        pause = (since_s - (fault.duration_s or 0)) * self._bus.frequency_hz
+        pause = self.pause_before(window)
         if pause > _PAUSE_CYCLES or event.verdict == "other_fault":
             return False
         before, after = self._shift_around(first, window)
