@@ -20,10 +20,12 @@ import numpy as np
 from earthfault import simulation as sim
 from earthfault.simulation import circuit as c
 from earthfault.simulation.running import Run
+from earthfault.simulation.superposition import Superposer
 from earthfault.simulation.tree import CLARKE, Tree
 
 STEP_S, DURATION_S, FAULT_S = 1e-5, 0.2, 0.025
 OHMS = [100, 300, 1000, 3000, 10_000]
+ANGLES_DEG = range(0, 360, 30)
 ROUNDS = 5
 RANDOM_RECORDS, NGSPICE_RECORDS, SEED = 1000, 40, 11
 HUGE_OHMS = 1e9
@@ -128,10 +130,26 @@ class Dpsim:
         return self.run.record(replace(self.solution, outputs=outputs)).recording
 
 
+def with_lines(network, **changes):
+    feeders = [f.replace(lines=[line.replace(**changes) for line in f.lines]) for f in network.feeders]
+    return network.replace(feeders=feeders)
+
+
 def without_generators(network):
     """DPsim has no part for ours."""
-    feeders = [f.replace(lines=[line.replace(generator=None) for line in f.lines]) for f in network.feeders]
-    return network.replace(feeders=feeders)
+    return with_lines(network, generator=None)
+
+
+def unbalanced(network):
+    """Each phase then needs its own response."""
+    return with_lines(network, unbalance=(0.02, -0.01, 0))
+
+
+def event_s(scenario, axes):
+    """A new sweep each time, so that all it checks and keeps is paid for."""
+    start = time.process_time()
+    count = len(list(sim.Sweep(scenario, axes)))
+    return (time.process_time() - start) / count
 
 
 @contextlib.contextmanager
@@ -156,20 +174,26 @@ def against_dpsim():
         fault, network = sim.EarthFault(on=place, at_s=FAULT_S), without_generators(scenario.network)
         scenario = scenario.replace(network=network, events=[fault], duration_s=DURATION_S, step_s=STEP_S)
         lengths_km = network.feeders[0].lines[0].length_km * np.linspace(0.9, 1.1, len(OHMS))
+        axes = {"ohms": OHMS, "phase": ["A", "B", "C"], "angle_deg": ANGLES_DEG}
         sweeps = {
-            "one network": sim.Sweep(scenario, {"ohms": OHMS}),
-            "a new network each time": sim.Sweep(scenario, {"feeders[1].lines[1].length_km": lengths_km}),
-            "one network, growing step": sim.Sweep(scenario.replace(step_s=None), {"ohms": OHMS}),
+            "one network": (scenario, axes),
+            "  with the growing step": (scenario.replace(step_s=None), axes),
+            "  with unbalanced lines": (scenario.replace(network=unbalanced(network)), axes),
+            "  over resistance alone": (scenario, {"ohms": OHMS}),
+            "a new network each time": (scenario, {"feeders[1].lines[1].length_km": lengths_km}),
         }
         ours, logged, unlogged = dict.fromkeys(sweeps, np.inf), np.inf, np.inf
         with silenced():
-            error = worst_error(sim.run(scenario).recording, Dpsim(scenario).recording())
+            theirs = Dpsim(scenario).recording()
+            error = worst_error(sim.run(scenario).recording, theirs)
+            swept_error = worst_error(Superposer().run(scenario).recording, theirs)
             for _ in range(ROUNDS):
                 logged = min(logged, cpu_s(Dpsim(scenario).simulate, True))
                 unlogged = min(unlogged, cpu_s(Dpsim(scenario).simulate, False))
                 for label, sweep in [*sweeps.items()] * 3:
-                    ours[label] = min(ours[label], cpu_s(list, sweep) / len(sweep))
-        print(f"{preset}, {len(Run(scenario).circuit.parents) - 1} nodes; the two differ by {error:.2%}")
+                    ours[label] = min(ours[label], event_s(*sweep))
+        print(f"{preset}, {len(Run(scenario).circuit.parents) - 1} nodes")
+        print(f"  DPsim differs by {error:.2%} from a stepped record, and {swept_error:.2%} from a swept one")
         print(f"  DPsim {1e3 * logged:.0f} ms, or {1e3 * unlogged:.0f} ms if it records nothing")
         for label, taken_s in ours.items():
             ratios = f"{logged / taken_s:4.0f} times, or {unlogged / taken_s:.0f}"

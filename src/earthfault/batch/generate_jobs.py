@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from earthfault.core.errors import NetworkError
 from earthfault.core.recording import Recording
-from earthfault.simulation import Mix, Sweep, draw_records, run
+from earthfault.simulation import Mix, Sweep, draw_records
 
 MOST_RECORDS = 100_000_000
 Row: TypeAlias = dict[str, str]
@@ -44,8 +44,7 @@ class SweepJob:
         return {"sweep": axes, **self.sweep.scenario.model_dump(mode="json")}
 
     def make(self, indices: range) -> Iterator[tuple[Recording, Row]]:
-        for index in indices:
-            made = run(self.sweep[index])
+        for index, made in zip(indices, self.sweep.simulate(indices), strict=True):
             swept = {f"sweep:{path}": _cell(value) for path, value in self.sweep.values(index).items()}
             yield made.recording, {**made.truth.row(), **swept}
 

@@ -1,7 +1,7 @@
 """Simulating one record."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from earthfault.core.recording import Recording
 from earthfault.simulation.channels import feeder_labels
+from earthfault.simulation.circuit import Circuit
 from earthfault.simulation.events import BaseEvent, Event
 from earthfault.simulation.files import load_scenario
 from earthfault.simulation.instruments import Instruments
@@ -16,7 +17,7 @@ from earthfault.simulation.network import Network
 from earthfault.simulation.recorder import Recorder
 from earthfault.simulation.scenario import Scenario
 from earthfault.simulation.solver import Solution, solve
-from earthfault.simulation.staging import stage
+from earthfault.simulation.staging import Staged, stage
 from earthfault.simulation.truth import Truth, tell_truth
 
 _LONGEST_STEP_S, _FINEST_STEP_S = 4e-5, 2.5e-6
@@ -37,7 +38,9 @@ class Simulation:
 class Run:
     """A scenario made ready: its circuit, its recorder and its time grid."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(
+        self, scenario: Scenario, stage: Callable[..., tuple[Circuit, list[Staged]]] = stage
+    ) -> None:
         rate_hz, rng = scenario.instruments.rate_hz, np.random.default_rng(scenario.seed)
         steps_in_a_sample = max(_FEWEST_STEPS_IN_A_SAMPLE, math.ceil(1 / (rate_hz * _LONGEST_STEP_S) - 1e-9))
         section_rate_hz = scenario.section_rate_hz or sorted((rate_hz, *_SECTION_RATES_HZ))[1]

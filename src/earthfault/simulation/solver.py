@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from earthfault.core.arrays import Complexes, Floats, Ints
+from earthfault.core.arrays import Floats, Ints
 from earthfault.core.errors import NetworkError
 from earthfault.simulation import ports as laws
 from earthfault.simulation import stepping
@@ -38,6 +38,35 @@ class Solution:
     """Rows of port and time."""
 
 
+class Meters(NamedTuple):
+    """Each is its gain times the voltage from one node to another."""
+
+    nodes: Ints
+    gains: Floats
+
+    @classmethod
+    def of(cls, circuit: Circuit) -> "Meters":
+        nodes = np.array([(BUSBAR, EARTH), *((BUSBAR, node) for node in circuit.meters)], dtype=np.int64)
+        return cls(nodes, np.array([1.0] + [1 / CT_OHMS] * len(circuit.meters)))
+
+
+class Steps(NamedTuple):
+    """The time steps, finest first, in the terms of `march`."""
+
+    lengths_s: Floats
+    tick_s: float
+    shift: int
+    ages: Ints
+
+    @classmethod
+    def of(cls, step_s: float, finest_s: float, grows: bool) -> "Steps":
+        halvings = max(0, math.ceil(math.log2(step_s / finest_s) - 1e-9))
+        lengths_s = step_s * 2.0 ** (np.arange(halvings + 1 if grows else 1) - halvings)
+        tick_s = float(lengths_s[0]) / 2
+        ages = (_SETTLING_S_PER_S2 * lengths_s**2 / tick_s).astype(np.int64)
+        return cls(lengths_s, tick_s, halvings + 1, ages)
+
+
 def solve(
     circuit: Circuit, start_s: float, end_s: float, step_s: float, finest_s: float, grows: bool
 ) -> Solution:
@@ -46,44 +75,55 @@ def solve(
     The outputs are `step_s` apart. The step is that, halved until it is at most `finest_s`; if it `grows`,
     it doubles again as each switching recedes.
     """
-    first = math.floor(min(start_s, circuit.first_change_s) / step_s) - 1
-    count = math.ceil(end_s / step_s) - first
-    meters = np.array([(BUSBAR, EARTH), *((BUSBAR, node) for node in circuit.meters)], dtype=np.int64)
-    gains = np.array([1.0] + [1 / CT_OHMS] * len(circuit.meters))
-    if count * len(meters) * WIDTH * 8 > _MOST_OUTPUT_BYTES:
-        raise NetworkError(
-            f"{count:,} steps on {len(meters) - 2} feeders would take over 2 GB. "
-            "Shorten 'duration_s', or lower the sample rate."
-        )
+    first, outputs = blank_outputs(circuit, start_s, end_s, step_s)
     sources = len(circuit.ports) + len(circuit.infeeds)
     if len(circuit.ports) > _MOST_PORTS or sources * len(circuit.parents) > _MOST_PORT_NODES:
         raise NetworkError(
             f"{len(circuit.ports)} poles and faults and {len(circuit.infeeds)} generators are too many for "
             f"{len(circuit.parents):,} nodes. Use fewer events, or merge generators."
         )
-    tree = Tree.of(circuit)
+    tree, meters = Tree.of(circuit), Meters.of(circuit)
     steady = steady_state(circuit, tree)
-    quiet = math.floor(min(circuit.first_change_s / step_s - first, count))
-    outputs = np.zeros((count, len(meters), WIDTH))
-    phasors = (steady.volts[:, meters[:, 0]] - steady.volts[:, meters[:, 1]]) * gains[:, None]
-    _fill_steady(outputs[:quiet], phasors, steady.omegas, first * step_s, step_s)
+    quiet = math.floor(min(circuit.first_change_s / step_s - first, len(outputs)))
+    fill_steady(outputs[:quiet], steady, meters, first * step_s, step_s)
 
-    halvings = max(0, math.ceil(math.log2(step_s / finest_s) - 1e-9))
-    steps_s = step_s * 2.0 ** (np.arange(halvings + 1 if grows else 1) - halvings)
-    ages = (_SETTLING_S_PER_S2 * steps_s**2 / (steps_s[0] / 2)).astype(np.int64)
-    factors, from_s = Factors(tree, (2 / steps_s).astype(np.complex128)), (first + quiet) * step_s
-    grid = _grid(circuit, tree, factors, steps_s, steady, from_s, meters, gains)
-    coupling = _coupling(circuit, tree, factors, steady, from_s)
-    drive = _drive(circuit, steady, steps_s, from_s)
+    steps, from_s = Steps.of(step_s, finest_s, grows), (first + quiet) * step_s
+    grid, drive, coupling = prepare(circuit, tree, steady, meters, steps.lengths_s, from_s)
     switchings = stepping.march(
-        grid, drive, coupling, outputs[quiet:], from_s, steps_s[0] / 2, halvings + 1, ages
+        grid, drive, coupling, outputs[quiet:], from_s, steps.tick_s, steps.shift, steps.ages
     )
     if not np.isfinite(outputs[-1]).all():
         raise NetworkError("The solution diverged. Check the events' values, or set a smaller 'step_s'.")
     return Solution(first * step_s, step_s, outputs, steady, coupling.ports, coupling.log[:switchings])
 
 
-def _fill_steady(outputs: Floats, phasors: Complexes, omegas: Floats, start_s: float, step_s: float) -> None:
+def blank_outputs(circuit: Circuit, start_s: float, end_s: float, step_s: float) -> tuple[int, Floats]:
+    """The first output's number, counted from time zero, and room for them all."""
+    first = math.floor(min(start_s, circuit.first_change_s) / step_s) - 1
+    count, meters = math.ceil(end_s / step_s) - first, 1 + len(circuit.meters)
+    if count * meters * WIDTH * 8 > _MOST_OUTPUT_BYTES:
+        raise NetworkError(
+            f"{count:,} steps on {meters - 2} feeders would take over 2 GB. "
+            "Shorten 'duration_s', or lower the sample rate."
+        )
+    return first, np.zeros((count, meters, WIDTH))
+
+
+def prepare(
+    circuit: Circuit, tree: Tree, steady: Steady, meters: Meters, steps_s: Floats, from_s: float
+) -> tuple[stepping.Grid, stepping.Drive, stepping.Coupling]:
+    """What `march` needs to go on from the steady state at `from_s`."""
+    factors = Factors(tree, (2 / steps_s).astype(np.complex128))
+    return (
+        _grid(circuit, tree, factors, steps_s, steady, from_s, meters),
+        _drive(circuit, steady, steps_s, from_s),
+        _coupling(circuit, tree, factors, steady, from_s),
+    )
+
+
+def fill_steady(outputs: Floats, steady: Steady, meters: Meters, start_s: float, step_s: float) -> None:
+    omegas, (starts, ends) = steady.omegas, meters.nodes.T
+    phasors = (steady.volts[:, starts] - steady.volts[:, ends]) * meters.gains[:, None]
     rotors = np.empty((len(outputs), len(omegas)), dtype=np.complex128)
     rotors[:] = np.exp(1j * omegas * step_s)
     rotors[:1] = np.exp(1j * omegas * (start_s + step_s / 2))
@@ -113,8 +153,7 @@ def _grid(
     steps_s: Floats,
     steady: Steady,
     time_s: float,
-    meters: Ints,
-    gains: Floats,
+    meters: Meters,
 ) -> stepping.Grid:
     s, nodes = (2 / steps_s)[:, None, None], len(tree.parents)
     inverses, series, inductive = factors.inverses.real, factors.series.real, factors.inductive.real
@@ -147,8 +186,8 @@ def _grid(
         branch_nodes=tree.branch_nodes,
         branch_coefficients=_lanes(np.stack([branches, branches * s * tree.branch_henries], axis=2)),
         branch_amps=_lanes(steady.at(steady.branch_amps, time_s)),
-        meters=meters,
-        meter_gains=gains,
+        meters=meters.nodes,
+        meter_gains=meters.gains,
         is_balanced=is_balanced,
     )
 

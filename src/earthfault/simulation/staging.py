@@ -39,7 +39,7 @@ def stage(
     network: Network, events: Sequence[e.Event], end_s: float, section_s: float, rng: np.random.Generator
 ) -> tuple[c.Circuit, list[Staged]]:
     spans, plan = network.spans(), Plan()
-    times_s = [_time_s(event, network) for event in events]
+    times_s = [event_time_s(event, network) for event in events]
     places = [_plan(event, time_s, spans, plan) for event, time_s in zip(events, times_s, strict=True)]
     wiring, staged = Wiring(network, spans, plan, section_s), []
     wiring.circuit.first_change_s = min(times_s, default=math.inf)
@@ -52,7 +52,7 @@ def stage(
     return wiring.circuit, staged
 
 
-def _time_s(event: e.Event, network: Network) -> float:
+def event_time_s(event: e.Event, network: Network) -> float:
     if event.angle_deg is None:
         return event.at_s
     degrees_per_s = 360 * network.frequency_hz

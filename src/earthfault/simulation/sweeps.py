@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,11 @@ from earthfault.simulation.instruments import Instruments
 from earthfault.simulation.network import Network
 from earthfault.simulation.running import Simulation, run
 from earthfault.simulation.scenario import Scenario
+from earthfault.simulation.superposition import Superposer
 
 MOST_COMBINATIONS = 10_000_000
+_FEWEST_SHARING, _MOST_RESPONSES_AT_ONCE = 4, 32
+"""A fault's response takes longer to make than a record, so it must serve several while it is kept."""
 _STEP = re.compile(r'\[(\d+)\]|"([^"]+)"|([^.\[\]"]+)')
 
 
@@ -38,6 +41,7 @@ class Sweep:
         if (count := math.prod(map(len, self.axes.values()))) > MOST_COMBINATIONS:
             raise NetworkError(f"sweep: {count:,} combinations are over the limit of {MOST_COMBINATIONS:,}.")
         self._check_each_value()
+        self._run = Superposer().run if _shares_responses(self.axes) else run
 
     @classmethod
     def load(cls, source: str | Path) -> "Sweep":
@@ -49,11 +53,15 @@ class Sweep:
         return math.prod(map(len, self.axes.values()))
 
     def __iter__(self) -> Iterator[Simulation]:
-        return (run(self[index]) for index in range(len(self)))
+        return self.simulate(range(len(self)))
 
     def __getitem__(self, index: int) -> Scenario:
         index = range(len(self))[index]
         return self._changed({"seed": self.scenario.seed + index, **self.values(index)})
+
+    def simulate(self, indices: Iterable[int]) -> Iterator[Simulation]:
+        """Those records. Each is the same whichever others are made, and in whatever order."""
+        return (self._run(self[index]) for index in indices)
 
     def values(self, index: int) -> dict[str, Any]:
         """What record `index` sets, by field."""
@@ -83,6 +91,26 @@ class Sweep:
                     problems |= dict.fromkeys(str(error).splitlines()[1:] or [f"  {error}"])
         if problems:
             raise NetworkError("\n".join(["sweep: these values cannot be used.", *problems]))
+
+
+def _shares_responses(axes: dict[str, list[Any]]) -> bool:
+    sharing = responses = 1
+    for path, values in reversed(axes.items()):
+        if not _keeps_response(path):
+            responses *= len(values)
+        elif responses <= _MOST_RESPONSES_AT_ONCE:
+            sharing *= len(values)
+    return sharing >= _FEWEST_SHARING
+
+
+def _keeps_response(path: str) -> bool:
+    """Whether the network answers a fault in the same way for each value of this field."""
+    match field_steps(path):
+        case ["events", 0, "at_s" | "angle_deg" | "phase"] | ["seed"]:
+            return True
+        case ["instruments", field, *_]:
+            return field != "rate_hz"
+    return False
 
 
 def sweep_axes(table: Mapping[str, Any]) -> dict[str, Any]:
