@@ -17,12 +17,14 @@ import pywt  # noqa: E402
 import torch  # noqa: E402
 from matplotlib.backends.backend_agg import FigureCanvasAgg  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
+from scipy.signal import find_peaks  # noqa: E402
+from scipy.stats import kurtosis  # noqa: E402
 
 from earthfault.methods.hybrid.method import HybridCnn  # noqa: E402
 from earthfault.training.hybrid.networks import network_of  # noqa: E402
 from earthfault.transforms.cwt import Fbsp, cwt  # noqa: E402
-from earthfault.transforms.ewt import ewt  # noqa: E402
-from earthfault.transforms.sdp import dot_coordinates  # noqa: E402
+from earthfault.transforms.ewt import ewt, noise_modes  # noqa: E402
+from earthfault.transforms.sdp import dot_coordinates, strongest_modes  # noqa: E402
 
 SCALES = Fbsp().scales(np.geomspace(3000, 125, 64), 12800)
 PYEWT = pyewt.Default_Params() | {"N": 6, "detect": "locmax"}
@@ -53,10 +55,11 @@ def compare(job, signals, ours, peers):
 class LibraryChain:
     """Waveform to probability from PyWavelets, ewtpy, matplotlib and eager torch, with the same network.
 
-    It is spared the modified EWT's search, which no library has, and it reuses its figures.
+    It reuses its figures. `split` makes the six modes of one signal.
     """
 
-    def __init__(self, method):
+    def __init__(self, method, split):
+        self.split = split
         self.network, size = network_of(method.model), method.imaging.size
         self.canvases = [FigureCanvasAgg(Figure(figsize=(1, 1), dpi=size)) for _ in range(2)]
         spectrum, pattern = (canvas.figure.add_axes((0, 0, 1, 1)) for canvas in self.canvases)
@@ -70,13 +73,34 @@ class LibraryChain:
         pictures = []
         for x, spectrum in zip(signals, pywt_cwt(signals).swapaxes(0, 1), strict=True):
             self.image.set_data(np.sqrt(np.abs(spectrum) / np.abs(spectrum).max()))
-            radius, angles = dot_coordinates(ewtpy.EWT1D(x, N=6)[0].T)
+            radius, angles = dot_coordinates(self.split(x))
             self.dots.set_data(*((radius[:, None] * turn(angles)).ravel() for turn in (np.cos, np.sin)))
             for canvas in self.canvases:
                 canvas.draw()
             pictures.append([np.array(canvas.buffer_rgba())[..., 0] for canvas in self.canvases])
         with torch.inference_mode():
             return self.network(*torch.tensor(np.array(pictures)).float().unbind(1)).sigmoid()
+
+
+def plain_modes(x):
+    return ewtpy.EWT1D(x, N=6)[0].T
+
+
+def modified_modes(x):
+    """The modified EWT on ewtpy's filter bank, which is built again for each step of the search."""
+    spectrum = np.fft.fft(x)
+    size = np.abs(spectrum[: len(x) // 2])
+    found = find_peaks(size)[0]
+    peaks = np.sort([0, *found[np.argsort(-size[found])[:5]]]) * 2 * np.pi / len(x)
+    divisors, reach = np.ones(6), np.diff(peaks) / 2
+    for divisor in (2, 3, 4, None):
+        edges = np.unique(np.round([peaks[:-1] + reach / divisors[:-1], peaks[1:] - reach / divisors[1:]], 9))
+        modes = np.fft.ifft(ewtpy.EWT_Meyer_FilterBank(edges, len(x)).T ** 2 * spectrum).real
+        is_peaky = kurtosis(modes[np.searchsorted(edges, peaks)], axis=1, fisher=False) > 3
+        if divisor is None or not is_peaky.any():
+            break
+        divisors[is_peaky] = divisor
+    return strongest_modes(modes * ~noise_modes(modes)[:, None])
 
 
 def pywt_cwt(signals):
@@ -96,7 +120,10 @@ def main():
         for kind in ("float64", "float32"):
             compare(f"CWT, {kind}", signals.astype(kind), lambda x: cwt(x, SCALES), {"PyWavelets": pywt_cwt})
         compare("EWT", signals, ewt, splitters)
-        compare("Waveform to probability", signals, method.probabilities, {"libraries": LibraryChain(method)})
+        for peer, split in (("the same chain", modified_modes), ("with the plain EWT", plain_modes)):
+            compare(
+                "Waveform to probability", signals, method.probabilities, {peer: LibraryChain(method, split)}
+            )
 
 
 if __name__ == "__main__":

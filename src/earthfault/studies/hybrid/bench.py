@@ -57,7 +57,7 @@ class Bench:
         return Currents.joined(self.sets[name] for name in names)
 
     def keep(self, name: str, key: str, make: Callable[[], Mapping[str, Any]]) -> Arrays:
-        return cached(self.folder / f"{name}.npz", key, make)
+        return {k: np.asarray(x) for k, x in cached(self.folder / f"{name}.npz", key, make).items()}
 
     def images(self, imaging: Imaging, currents: Currents) -> Images:
         """Drawn once for all the networks."""

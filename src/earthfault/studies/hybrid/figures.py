@@ -137,6 +137,8 @@ def lines_figure(
         for colour, (name, y) in zip(COLOURS, lines.items(), strict=False):
             axes.plot(x, y, "o-", color=colour, markersize=4, label=name)
         axes.set(xlabel=x_label, ylabel=y_label)
+        if y_label.endswith("%"):
+            axes.set_ylim(top=min(axes.get_ylim()[1], 101))
         if len(lines) > 1:
             axes.legend(fontsize=8)
     return figure

@@ -83,6 +83,12 @@ class _Report:
                 for test, target in _TARGETS.items()
             ),
         )
+        page.text(
+            "The paper trains on clean currents and tests in noise down to 0 dB. A network trained so has "
+            "never seen noise fill a spectrum, nor the entropy rule blank a pattern's sectors, so its misses "
+            "lie at the low ratios. The shipped model must also reject healthy feeders and disturbances that "
+            "last, which a weak arc in strong noise resembles."
+        )
         page.heading("The paper's split")
         page.text(
             "Table 4 gives 2232 events, split 7:3. Since 82% are faults, every table here has a second "
@@ -123,7 +129,17 @@ class _Report:
         page, histories = self.page, experiments.findings.histories
         page.heading("The six architectures (Table 5)")
         page.text("TFS is the time-frequency spectrum, and SDP the symmetric dot pattern.")
-        self._tables(["validation", "test-split", "table7", "test1"], histories)
+        tests, branches = ["validation", "test-split", "table7", "test1"], ("tfs-cnn", "sdp-se-vgg16")
+        self._tables(tests, histories)
+        worse = [
+            titles.TESTS[test]
+            for test in tests
+            if self.results[test, PROPOSED].right < max(self.results[test, name].right for name in branches)
+        ]
+        page.text(
+            "The hybrid's own branches are TFS + CNN and SDP + SE-VGG16. It is worse than one of them on "
+            f"{', '.join(worse) or 'none of these tests'}."
+        )
         page.text(
             "Training is in CPU minutes, with a validation every 10 iterations. One current is timed in "
             "eager torch. The paper's times are from an RTX 3080, and it does not say if they include the "
@@ -192,7 +208,7 @@ class _Report:
             "data has. A rule that asks only whether the current lasts shows what such a network would score."
         )
         methods = [*_OURS, "current-lasts", *_RIVALS]
-        self._tables(["test-split", *titles.starting("lasting")], methods)
+        self._tables([*_TARGETS, *titles.starting("lasting")], methods)
         if can_draw():
             self._signals("lasting", _one_of_each(self.bench.joined(LASTING_SETS), LASTING), "One of each.")
         self.page.text(
