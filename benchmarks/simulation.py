@@ -1,4 +1,6 @@
-"""Time the simulator beside DPsim and ngspice: python benchmarks/simulation.py [dpsim] [ngspice] [accuracy]
+"""Time the simulator beside DPsim and ngspice, and measure its accuracy.
+
+    python benchmarks/simulation.py [dpsim] [ngspice] [accuracy] [sweeps]
 
 Needs `pip install dpsim` and ngspice on the path. Figures are CPU time on one thread.
 """
@@ -20,6 +22,7 @@ import numpy as np
 from earthfault import simulation as sim
 from earthfault.simulation import circuit as c
 from earthfault.simulation.running import Run
+from earthfault.simulation.solver import Steps
 from earthfault.simulation.superposition import Superposer
 from earthfault.simulation.tree import CLARKE, Tree
 
@@ -28,6 +31,7 @@ OHMS = [100, 300, 1000, 3000, 10_000]
 ANGLES_DEG = range(0, 360, 30)
 ROUNDS = 5
 RANDOM_RECORDS, NGSPICE_RECORDS, SEED = 1000, 40, 11
+SWEPT_FAULTS = 500
 HUGE_OHMS = 1e9
 
 
@@ -237,8 +241,42 @@ def accuracy():
         print(f"  {kind:15} {scenario.network.earthing.kind:16} {error:.3%}", flush=True)
 
 
+def swept_accuracy():
+    rng, errors, changed = np.random.default_rng(SEED), [], 0
+    for index in range(SWEPT_FAULTS):
+        drawn = sim.draw_scenario(SEED, index).scenario
+        fault = sim.EarthFault(
+            on=str(rng.choice(["bus", *(feeder.name for feeder in drawn.network.feeders)])),
+            position=rng.uniform(),
+            ohms=10 ** rng.uniform(0, 5),
+            phase="ABC"[index % 3],
+            at_s=rng.uniform(0.01, 0.1),
+        )
+        instruments = sim.Instruments(rate_hz=drawn.instruments.rate_hz)
+        scenario = drawn.replace(events=[fault], instruments=instruments, duration_s=DURATION_S)
+        swept, stepped = Superposer().run(scenario), sim.run(scenario)
+        ready = Run(scenario)
+        # The shortest step throughout, which closes the fault at the same instant.
+        fine = sim.run(scenario.replace(step_s=Steps.of(ready.step_s, ready.finest_s, False).lengths_s[0]))
+        changed += swept.truth.row() != stepped.truth.row()
+        pairs = ((swept, stepped), (swept, fine), (stepped, fine))
+        errors.append([worst_error(one.recording, other.recording) for one, other in pairs])
+    left = sum(error == 0 for error, *_ in errors)
+    print(f"{SWEPT_FAULTS} faults on random networks: {left} left to the solver, {changed} truths changed")
+    labels = ("swept from stepped", "swept from finely stepped", "stepped from finely stepped")
+    for label, column in zip(labels, np.transpose(errors), strict=True):
+        spread = f"median {np.median(column):.3%}, at most {column.max():.3%}"
+        print(f"  {label:28} {spread}, {np.sum(column > 0.01)} over 1%", flush=True)
+
+
 if __name__ == "__main__":
+    parts = {
+        "dpsim": against_dpsim,
+        "ngspice": against_ngspice,
+        "accuracy": accuracy,
+        "sweeps": swept_accuracy,
+    }
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name, compare in (("dpsim", against_dpsim), ("ngspice", against_ngspice), ("accuracy", accuracy)):
+        for name, compare in parts.items():
             if name in sys.argv[1:] or not sys.argv[1:]:
                 compare()
