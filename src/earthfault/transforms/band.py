@@ -31,8 +31,8 @@ class Band:
 
     @classmethod
     def for_signal(cls, samples: int, period: float, starts_quiet: bool = True) -> "Band":
-        padded = _fast_size(samples + round(_SETTLING_CYCLES * period))
-        kept = _fast_size(round(padded / period * _SAMPLES_PER_CYCLE))
+        padded = fast_size(samples + round(_SETTLING_CYCLES * period))
+        kept = fast_size(round(padded / period * _SAMPLES_PER_CYCLE))
         s = 1j * period / padded * np.arange(min(padded, kept) // 2 + 1)
         high = s / _HIGH_CORNER
         response = (s / (s + _LOW_CORNER)) ** 2 / (
@@ -61,7 +61,7 @@ class Band:
         return np.stack([self.s, np.ones_like(self.s), np.append(0, 1 / self.s[1:])])
 
 
-def _fast_size(least: int) -> int:
+def fast_size(least: int) -> int:
     """The next even size with small prime factors."""
     unit = 1 << max(1, least.bit_length() - 4)
     return next(factor * unit for factor in (4, 5, 6, 8, 9, 10, 12, 14, 15, 16) if factor * unit >= least)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from earthfault.core.arrays import Complexes, Floats, Ints
 from earthfault.core.errors import EarthfaultError
-from earthfault.transforms.band import _fast_size
+from earthfault.transforms.band import fast_size
 from earthfault.transforms.batches import as_signals, pieces
 
 BAND = (2.5, 60.0)
@@ -123,7 +123,7 @@ def _plan(samples: int, scales: tuple[float, ...], wavelet: Fbsp) -> tuple[int, 
     # Halving the rate would cost more than it saves.
     steps[(steps < 4) | (widths < 2 * high)] = 1
     needs = samples + np.maximum(reaches, _BLOCK + _TAPS * steps)
-    padded = 12 * _BLOCK * _fast_size(ceil(needs.max() / (12 * _BLOCK)))
+    padded = 12 * _BLOCK * fast_size(ceil(needs.max() / (12 * _BLOCK)))
     octaves = []
     cuts = np.flatnonzero(np.diff(powers) | np.diff(steps)) + 1
     for start, stop in pairwise([0, *cuts.tolist(), len(scales)]):
