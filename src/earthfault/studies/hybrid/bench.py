@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from earthfault.batch.workers import ordered_map
+from earthfault.batch.workers import ordered_map, usable_cores
 from earthfault.core.arrays import Bools
 from earthfault.methods.hybrid.images import Images, Imaging
 from earthfault.methods.hybrid.method import THRESHOLD, HybridCnn
@@ -92,10 +93,18 @@ class Exported:
 
     method: HybridCnn
     bench: Bench
+    workers: int | None = 1
 
     def detect(self, currents: Currents) -> Bools:
         images = self.bench.images(self.method.imaging, currents)
-        return self.method.model.run(images)["probabilities"] > THRESHOLD
+        threads = min(self.workers or usable_cores(), len(currents))
+        parts = [{name: x[k::threads] for name, x in images.items()} for k in range(threads)]
+        answers = np.empty(len(currents), dtype=bool)
+        # onnxruntime releases the interpreter lock.
+        with ThreadPoolExecutor(threads) as pool:
+            for k, outputs in enumerate(pool.map(self.method.model.run, parts)):
+                answers[k::threads] = outputs["probabilities"] > THRESHOLD
+        return answers
 
 
 def digest(*parts: Currents | str) -> str:

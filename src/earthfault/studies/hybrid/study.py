@@ -38,7 +38,9 @@ def reproduce_hybrid(
     bench.simulate([*(() if pretrained else _TRAINED_ON), *SIMULATED], workers)
     add_variants(bench)
     shipped = Entry(
-        PROPOSED if pretrained else "shipped", method.model.card.sha256, lambda: Exported(method, bench)
+        PROPOSED if pretrained else "shipped",
+        method.model.card.sha256,
+        lambda: Exported(method, bench, workers),
     )
     progress("Scoring the shipped model", 0, 1)
     score_everywhere(bench, shipped)

@@ -23,6 +23,6 @@ class Settings:
             raise EarthfaultError(f"Training needs 1 epoch or more, not {self.epochs}.")
 
 
-SHIPPED_SETTINGS = Settings(size=64, width=0.25, epochs=9)
-SHIPPED_RECORDS = 10_000
+SHIPPED_SETTINGS = Settings(size=64, width=0.375, epochs=8)
+SHIPPED_RECORDS = 20_000
 STUDY_SETTINGS = Settings(size=64, width=0.125, epochs=8)
