@@ -6,7 +6,7 @@ from earthfault.core.arrays import Complexes, Floats
 
 TURN = np.exp(2j * np.pi / 3)
 PHASE_AXES = np.array([1, TURN, TURN**2])
-"""Where phases A, B and C lie in the plane of the space vector."""
+"""The weights of phases A, B and C in the positive sequence."""
 
 
 def carrier(samples: int, period: float) -> Complexes:
@@ -39,11 +39,6 @@ def moving_mean(x: Floats | Complexes, size: int) -> Floats | Complexes:
 def sliding_phasors(x: Floats, period: float) -> Complexes:
     """The fundamental of the cycle that starts at each sample."""
     return 2 * np.asarray(moving_mean(x * carrier(x.shape[-1], period), round(period)), dtype=complex)
-
-
-def space_vector(phases: Floats) -> Complexes:
-    """Three phases on the second-last axis as one rotating vector, free of zero sequence."""
-    return (2 / 3 * PHASE_AXES) @ phases
 
 
 def sequences(phasors: Complexes) -> tuple[Complexes, Complexes, Complexes]:

@@ -41,8 +41,6 @@ class CircuitFit:
     """ωC as a healthy feeder, in amperes per unit of u0."""
     backfeed: Floats
     """ωC' as the faulty feeder."""
-    delay: Floats
-    """As a healthy feeder, in radians of the fundamental."""
 
 
 def fit_circuits(signals: Signals) -> CircuitFit:
@@ -93,5 +91,4 @@ def fit_circuits(signals: Signals) -> CircuitFit:
         passive=free.min(axis=0).reshape(2, count)[::-1],
         capacitance=capacitance,
         backfeed=network[1, free.argmin(axis=0), every, 0].reshape(2, count),
-        delay=_DELAYS[healthy.argmin(axis=0)].reshape(2, count),
     )
