@@ -1,7 +1,6 @@
 """Settle a section's voltages: the phases' gains and signs, the scale and sign of U0, and the nominal."""
 
 from dataclasses import dataclass, field
-from itertools import combinations
 
 import numpy as np
 
@@ -49,8 +48,6 @@ class VoltageAudit:
             return self._from_phases() or (
                 self._from_residual_alone(must_move=True) if self._are_phases_off() else None
             )
-        if self.section.residual is None:
-            return None
         return self._from_lines() or self._from_residual_alone(must_move=False)
 
     def _note(self, code: str, rows: list[int], message: str) -> None:
@@ -182,7 +179,7 @@ class VoltageAudit:
         lines = {pair: row for pair, row in enumerate(self.section.lines) if row is not None}
         if len(lines) < 2:
             return None
-        first, second = next(pair for pair in combinations(lines, 2))
+        first, second = list(lines)[:2]
         known = {
             pair: self.stretch.signals[lines[pair]] * self._line_sign(lines[pair]) for pair in (first, second)
         }

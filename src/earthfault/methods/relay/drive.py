@@ -59,14 +59,12 @@ class Drive:
         return row % 3 if is_clear else None
 
 
-def fit_drive(signals: Signals, span: slice, source: Floats | None = None) -> Drive | None:
-    """`source` is the band current of the feeder that the change comes from, if that is known."""
+def fit_drive(signals: Signals, span: slice) -> Drive | None:
     if signals.causes is None:
         return None
     terms, causes = _NETWORK_TERMS @ signals.u0_terms[:, span], signals.causes[:, span]
     shares, explained = nonnegative_fit(terms @ terms.T, -causes @ terms.T)
-    own = np.zeros(len(causes)) if source is None else feeder_misfits(signals, span, source[None])[:, 0]
-    return Drive(_misfit(explained, causes), shares @ _NETWORK_TERMS, own)
+    return Drive(_misfit(explained, causes), shares @ _NETWORK_TERMS, np.zeros(len(causes)))
 
 
 def feeder_misfits(signals: Signals, span: slice, currents: Floats) -> Floats:

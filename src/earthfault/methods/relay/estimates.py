@@ -29,7 +29,7 @@ def conduction_end(case: Case, phase: int | None) -> int | None:
     if _is_all_pulses(case):
         last = int(signals.strikes.at[-1]) + signals.strikes.reach
         return max(window.onset + 1, last) if len(window.u0) - last > 3 * size else None
-    shifts, change = np.abs(signals.u0_phasors), window.u0_change
+    shifts, change = signals.shifts, window.u0_change
     if abs(signals.supply.u0[-1]) < 0.3 * shifts[-1]:
         # What stood before the onset was an earlier swing, and it is gone too.
         shifts, change = np.abs(signals.supply.u0[1:]), window.u0
@@ -104,6 +104,7 @@ def resistance_and_current(
     )
     if conductance <= 0 or misfit > 0.45:
         return None
-    last = signals.supply.emfs[phase, 1:] + signals.supply.u0[1:] if signals.supply.emfs is not None else 0
-    amperes = conductance * np.abs(np.atleast_1d(last)[: int(cycles)][-1]) / np.sqrt(2)
+    assert signals.supply.emfs is not None
+    volts = signals.supply.emfs[phase, 1:] + signals.supply.u0[1:]
+    amperes = conductance * np.abs(volts[: int(cycles)][-1]) / np.sqrt(2)
     return float(window.bus.base_v / conductance), float(amperes)

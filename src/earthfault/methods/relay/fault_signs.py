@@ -14,7 +14,7 @@ from earthfault.transforms.phasors import median, moving_mean
 def large_shift(case: Case) -> Nature | None:
     signals = case.signals
     intact = _lines_intact(signals)
-    shift = np.abs(signals.u0_phasors)[intact].max(initial=0)
+    shift = signals.shifts[intact].max(initial=0)
     if shift < SHIFT or not intact[:2].any():
         return None
     lines = "" if signals.window.emfs is None else " while the line voltages hold"
@@ -26,7 +26,7 @@ def large_shift(case: Case) -> Nature | None:
 def _lines_intact(signals: Signals) -> Bools:
     """The cycles in which the line voltages moved too little, next to u0, to involve a second phase."""
     supply = signals.supply
-    shift = np.abs(signals.u0_phasors)
+    shift = signals.shifts
     # Unequal sensors leak u0 into the line voltages; and two phases to earth never lift u0 past 0.6.
     share = np.where((shift > 0.65) | (not signals.window.bus.is_calibrated), 0.55, 0.15)
     return (supply.unbalance < np.maximum(0.04, share * shift)) & (supply.level[1:] > 0.8)
@@ -97,7 +97,7 @@ def _is_one_discharge(signals: Signals) -> bool:
     before = max(0, at - 2 * strikes.reach)
     is_charged = (-np.sign(step) * window.phases[:, before]).max() > 0.7
     is_first_move = abs(window.u0_change[before]) < 0.25 * signals.peak
-    is_whole = abs(step) > 0.9 * signals.peak and np.abs(signals.u0_phasors).max() > 0.78 * signals.peak
+    is_whole = abs(step) > 0.9 * signals.peak and signals.shifts.max() > 0.78 * signals.peak
     # In an isolated network nothing swings: the charge just stays, and the phase starts again from zero.
     later = window.phases[:, at : at + 3 * strikes.reach]
     is_emptied = (

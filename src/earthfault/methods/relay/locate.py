@@ -7,7 +7,7 @@ import numpy as np
 from earthfault.core.arrays import Floats
 from earthfault.core.diagnosis import Evidence
 from earthfault.methods.relay.circuit import CircuitFit, fit_circuits
-from earthfault.methods.relay.drive import feeder_misfits, fit_drive
+from earthfault.methods.relay.drive import Drive, feeder_misfits
 from earthfault.methods.relay.principles import PRINCIPLES
 from earthfault.methods.relay.signals import Signals
 
@@ -40,7 +40,7 @@ class Placement:
         return best if best < len(self.signs) else None
 
 
-def locate(signals: Signals) -> Placement:
+def locate(signals: Signals, drive: Drive | None) -> Placement:
     bus = signals.window.bus
     count = len(bus.feeders)
     fit = fit_circuits(signals)
@@ -61,7 +61,7 @@ def locate(signals: Signals) -> Placement:
     if (is_known.any() and bus.is_sign_known) or count == 1:
         all_reversed = _IMPOSSIBLE
     healthy = np.minimum(fit.healthy, fit.passive + _OWN_EARTHING) + vote / 2 + wiring
-    faulty = fit.faulty + _unexplained_cost(signals) - vote / 2 - _sum_rule_odds(signals, fit) + wiring
+    faulty = fit.faulty + _unexplained_cost(signals, drive) - vote / 2 - _sum_rule_odds(signals, fit) + wiring
     is_doubtful = np.array([feeder.is_doubtful for feeder in bus.feeders])
     faulty += _DOUBTFUL_FEEDER * is_doubtful
     healthy = np.minimum(healthy, fit.neutral + _NEUTRAL_UNNAMED * ~is_doubtful - vote.max(axis=0) / 2)
@@ -92,14 +92,13 @@ def _either(costs: Floats, axis: int) -> Floats:
     return -np.logaddexp.reduce(-costs, axis=axis)
 
 
-def _unexplained_cost(signals: Signals) -> Floats | float:
+def _unexplained_cost(signals: Signals, drive: Drive | None) -> Floats | float:
     """Where one resistance explains u0, the faulty feeder has to carry that resistance's current.
 
     A healthy feeder with a reversed CT does not, unless the neutral is isolated.
     """
     span = signals.span(4)
-    drive = fit_drive(signals, span) if signals.window.event.has_onset else None
-    if drive is None or signals.causes is None or drive.misfit > 0.3:
+    if drive is None or signals.causes is None or not signals.window.event.has_onset or drive.misfit > 0.3:
         return 0.0
     # Near a solid fault the phase's voltage is mostly the drop along the line, not across the resistance.
     if signals.causes[drive.row, span].std() < 0.2:

@@ -19,13 +19,11 @@ def cut_short(signals: Signals) -> Nature:
 def one_phase_lost(case: Case) -> Nature | None:
     """In these networks a fault that pulls one phase down lifts the other two."""
     signals = case.signals
-    phase = signals.supply.lone_low_phase()
+    phase = signals.supply.lone_low_phase
     if phase is None or not signals.window.event.has_onset:
         return None
     what = f"Phase {PHASES[phase]} falls while the other two stay as they were"
-    currents = (
-        signals.supply.phasors(signals.window.residuals) if signals.window.bus.feeders else np.zeros((0, 2))
-    )
+    currents = signals.supply.residuals
     load = np.abs(signals.supply.currents[:, 0]).max(initial=0)
     noise = signals.window.residual_changes[:, : signals.window.onset].std(axis=1)
     jump = np.abs(currents[:, 1:] - currents[:, :1]).max(axis=1)
@@ -83,7 +81,7 @@ def two_phases_to_earth(case: Case) -> Nature | None:
         supply.emfs is None
         or len(supply.u0) < 3
         or supply.unbalance[1:3].min() < 0.01
-        or supply.open_conductor()
+        or supply.open_conductor
     ):
         return None
     if bus.is_calibrated and abs(supply.u0[0]) > 2 * SHIFT:
@@ -104,15 +102,15 @@ def two_phases_to_earth(case: Case) -> Nature | None:
 def open_in_air(case: Case) -> Nature | None:
     """A conductor that is open and touches nothing shifts u0 too, but by no resistance to earth."""
     signals = case.signals
-    shifts = np.abs(signals.u0_phasors)
-    if not signals.window.event.has_onset or len(shifts) < 2 or shifts[1] < 0.003 or case.drive is None:
+    shifts = signals.shifts
+    if len(shifts) < 2 or shifts[1] < 0.003 or case.drive is None:
         return None
     # A solid fault fits too, as a very small inductance, but it shifts u0 at once.
     phase = case.drive.open_phase
     if phase is None or shifts[0] > SHIFT:
         return None
     what = f"U0 changes by {shifts.max():.1%}, as when phase {PHASES[phase]} loses capacitance to earth"
-    if signals.supply.open_conductor() or (
+    if signals.supply.open_conductor or (
         shifts.max() > 0.02 and shifts.max() > 3 * abs(signals.supply.u0[0])
     ):
         return Nature("other_fault", "open_conductor", 0.75, f"{what}: a conductor or a pole is open.")
@@ -135,7 +133,7 @@ def energising(case: Case) -> Nature | None:
 def transfer(case: Case) -> Nature | None:
     """While a bus hangs on one or two poles of its incomer, u0 swings widely, with no phase held at earth."""
     signals, window = case.signals, case.signals.window
-    shifts, load = np.abs(signals.u0_phasors), np.abs(signals.supply.currents)
+    shifts, load = signals.shifts, np.abs(signals.supply.currents)
     if window.phases is None or len(shifts) < 4 or load.shape[0] < 2 or not window.event.has_onset:
         return None
     has_opened = load[:, 3:].max() < 0.1 * load[:, 0].max() and signals.supply.level[-1] > 0.8
@@ -152,7 +150,7 @@ def transfer(case: Case) -> Nature | None:
 def not_earth_fault(signals: Signals) -> Nature:
     supply, window = signals.supply, signals.window
     level, unbalance = supply.level, float(supply.unbalance.max())
-    if opened := supply.open_conductor():
+    if opened := supply.open_conductor:
         where = f"phase {PHASES[opened[1]]} of {window.bus.feeders[opened[0]].name}"
         return Nature(
             "other_fault", "open_conductor", 0.75, f"The load on {where} falls away: a broken conductor."
@@ -181,7 +179,7 @@ def not_earth_fault(signals: Signals) -> Nature:
     if level.min() < 0.93 * level[0]:
         what = f"All three voltages dip to {level.min():.0%}, as when a motor starts or a fault is far away."
         return Nature("disturbance", "voltage_dip", 0.9, what)
-    shifts = np.abs(signals.u0_phasors)
+    shifts = signals.shifts
     probability = float(np.interp(signals.peak, [0.05, 0.4], [0.98, 0.65]))
     if shifts[-1] > 0.5 * signals.peak and shifts[-1] > 2 * WEAKEST:
         what = f"U0 changes by {shifts[-1]:.1%} and stays, but not as a resistance to earth would make it."

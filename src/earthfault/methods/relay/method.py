@@ -44,7 +44,7 @@ class RelayMethod:
     def _judge(self, window: Window) -> EventDiagnosis:
         case = Case(Signals(window))
         nature = _nature(case)
-        shifts = np.abs(case.signals.u0_phasors)
+        shifts = case.signals.shifts
         answer = EventDiagnosis(
             verdict=nature.verdict,
             kind=nature.kind,
@@ -64,7 +64,7 @@ class RelayMethod:
         if nature.verdict != "earth_fault":
             return answer
         if nature.kind == "solidly_earthed":
-            low_phase = PHASES[case.signals.supply.lone_low_phase() or 0]
+            low_phase = PHASES[case.signals.supply.lone_low_phase or 0]
             scope = Finding("solidly_earthed", "The methods are not made for a solidly earthed network.")
             return replace(_located(answer, case), kind="solid", phase=low_phase, findings=(scope,))
         return _described(_located(answer, case), case)
@@ -106,7 +106,7 @@ def _located(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
         rivals = " and ".join(names[k] for k in np.argsort(-placement.probabilities)[:2])
         reason = f"{answer.reason} The currents do not decide between {rivals}."
         return replace(answer, reason=reason, confidence=answer.confidence * probability)
-    shifts = np.abs(case.signals.u0_phasors)
+    shifts = case.signals.shifts
     if case.is_source_switched_off and shifts[3:].max(initial=0) > 1.2 * shifts[:3].max():
         reason = f"{answer.reason} It grows after a feeder was switched off, which hides where it began."
         return replace(answer, reason=reason, confidence=answer.confidence / 2)
@@ -154,7 +154,7 @@ def _described(answer: EventDiagnosis, case: Case) -> EventDiagnosis:
     phase = faulted_phase(case)
     strikes = count_strikes(signals, phase)
     end = conduction_end(case, phase)
-    opened = signals.supply.open_conductor()
+    opened = signals.supply.open_conductor
     is_broken = opened is not None or bool(
         case.drive and case.drive.is_beyond_break and case.drive.misfit < 0.15
     )

@@ -36,7 +36,7 @@ def _by_currents(case: Case) -> int | None:
     rows = list(window.bus.feeders[case.source].phase_rows)
     if not rows:
         return None
-    if (opened := case.signals.supply.open_conductor()) and opened[0] == case.source:
+    if (opened := case.signals.supply.open_conductor) and opened[0] == case.source:
         return opened[1]
     currents, size = window.phase_currents[rows], round(window.period)
     if window.event.has_onset:

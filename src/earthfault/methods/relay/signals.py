@@ -31,6 +31,11 @@ class Signals:
         return cycle_phasors(self.window.u0_change[self.window.onset :], self.window.period)
 
     @cached_property
+    def shifts(self) -> Floats:
+        """The size of that change."""
+        return np.abs(self.u0_phasors)
+
+    @cached_property
     def peak(self) -> float:
         """The largest change in u0, less what noise adds to it."""
         return max(0.0, float(np.abs(self.window.u0_change).max()) - 3 * self.u0_noise)

@@ -76,6 +76,10 @@ class Supply:
         return self.phasors(self.window.phase_currents)
 
     @cached_property
+    def residuals(self) -> Complexes:
+        return self.phasors(self.window.residuals)
+
+    @cached_property
     def overcurrent(self) -> float:
         """How many times its load the second-largest rise among the phase currents is."""
         size = np.abs(self.currents)
@@ -120,6 +124,7 @@ class Supply:
                     return False
         return True
 
+    @cached_property
     def lone_low_phase(self) -> int | None:
         """The phase that fell while the other two stayed as they were."""
         if self.emfs is None:
@@ -131,6 +136,7 @@ class Supply:
         has_fallen = abs(phases[phase, cycle]) < abs(phases[phase, 0]) - 0.15
         return phase if has_fallen and np.sort(moved)[1] < 0.25 * moved[phase] else None
 
+    @cached_property
     def open_conductor(self) -> tuple[int, int] | None:
         """The feeder and phase whose load fell away, leaving that feeder's currents unbalanced."""
         if self.currents.shape[1] < 3 or self.level[-1] < 0.85:

@@ -31,7 +31,7 @@ _ODDS = {
 def lasting_drive(case: Case) -> Nature | None:
     """A weak fault starts gently and keeps driving u0. Switching starts with a burst that dies away."""
     signals, window, supply = case.signals, case.signals.window, case.signals.supply
-    shifts = np.abs(signals.u0_phasors)
+    shifts = signals.shifts
     if len(shifts) < 2 or supply.level.min() < 0.8:
         return None
     shift = float(np.sort(shifts[1:])[-2:][0])
@@ -54,7 +54,7 @@ def lasting_drive(case: Case) -> Nature | None:
         signs["log_unconfirmed"] = np.log10(shift)
         signs["unconfirmed_load_step"] = supply.load_step
     else:
-        current = np.abs(supply.phasors(window.residuals[source])) + 1e-30
+        current = np.abs(supply.residuals[source]) + 1e-30
         signs["current_burst"] = _burst(window, window.residual_changes[source])
         signs["log_current_rise"] = np.log10(current[2] / current[0])
         if drive:
