@@ -52,6 +52,9 @@ class Recording:
     device: str = ""
     path: Path | None = None
     findings: tuple[Finding, ...] = ()
+    """They reach the diagnosis, ahead of its own."""
+    sources: tuple[Path, ...] = ()
+    """The files that a merged recording was made from."""
 
     @property
     def samples(self) -> int:
