@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from earthfault.core.recording import Channel, Recording
     from earthfault.diagnosis.record import diagnose
     from earthfault.io import read, write_comtrade
+    from earthfault.report import write_report
     from earthfault.simulation import simulate
 
 __version__ = "0.1.0"
@@ -28,6 +29,7 @@ __all__ = [
     "read",
     "simulate",
     "write_comtrade",
+    "write_report",
 ]
 
 # Loaded on first use, so that no command pays for another's imports.
@@ -39,6 +41,7 @@ _HOMES = {
     "core.recording": ("Channel", "Recording"),
     "diagnosis.record": ("diagnose",),
     "io": ("read", "write_comtrade"),
+    "report": ("write_report",),
     "simulation": ("simulate",),
 }
 

@@ -1,9 +1,12 @@
 """What a diagnosis says. The fields are those of the JSON output."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import InitVar, asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 from earthfault.core.finding import Finding
+
+if TYPE_CHECKING:
+    from earthfault.core.origin import Origin
 
 Verdict = Literal["earth_fault", "other_fault", "disturbance", "no_event", "undetermined"]
 Location = Literal["feeder", "elsewhere", "unknown"]
@@ -82,6 +85,11 @@ class Diagnosis(Answer):
     events: tuple[EventDiagnosis, ...] = ()
     main_event: int | None = None
     """Its index in `events`."""
+    origin: InitVar["Origin | None"] = None
+    """How to get the signals again. As no field it stays out of JSON, tables and comparisons."""
+
+    def __post_init__(self, origin: "Origin | None") -> None:
+        object.__setattr__(self, "origin", origin)
 
     def to_dict(self) -> dict[str, Any]:
         """As `earthfault diagnose --json` prints it."""

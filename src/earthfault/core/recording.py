@@ -1,6 +1,6 @@
 """A recording as it was stored. The readers and the simulator both make one."""
 
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -55,6 +55,20 @@ class Recording:
     """They reach the diagnosis, ahead of its own."""
     sources: tuple[Path, ...] = ()
     """The files that a merged recording was made from."""
+    _first_arrays: InitVar[tuple[int, ...]] = ()
+    """No field, yet `dataclasses.replace` hands it on: that is how a copy knows that it was edited."""
+
+    def __post_init__(self, _first_arrays: tuple[int, ...]) -> None:
+        object.__setattr__(self, "_first_arrays", _first_arrays or self._arrays)
+
+    @property
+    def _arrays(self) -> tuple[int, ...]:
+        return id(self.analog), id(self.time_s), id(self.status)
+
+    @property
+    def is_edited(self) -> bool:
+        """It was given other samples than it was made with, so `path` may no longer hold them."""
+        return vars(self)["_first_arrays"] != self._arrays
 
     @property
     def samples(self) -> int:

@@ -1,14 +1,18 @@
 """Diagnose one recording: understand the station, find the events, judge each, and pick the main one."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earthfault.core.bus import Bus
 from earthfault.core.diagnosis import Answer, Diagnosis, EventDiagnosis
+from earthfault.core.origin import ModelStamp, Origin
 from earthfault.core.recording import Recording
 from earthfault.diagnosis.judging import judge_events
 from earthfault.io import read
+from earthfault.io.folders import find_partner
 from earthfault.methods import Method, Selective, as_method
 from earthfault.station.assemble import understand
 
@@ -69,7 +73,36 @@ def diagnose(
         method=judge.name,
         events=tuple(events),
         main_event=main,
+        origin=Origin.of(
+            recording,
+            _files(recording),
+            encoding=encoding,
+            rates_hz=(rate_hz, _mean_rate_hz(recording)) if source is recording else (rate_hz,),
+            site=site,
+            model=_model_stamp(judge),
+        ),
     )
+
+
+def _files(recording: Recording) -> Iterator[Path]:
+    """Every file that it was read from, with both halves of a COMTRADE pair."""
+    for path in recording.sources or filter(None, [recording.path]):
+        yield path
+        if other := {".cfg": ".dat", ".dat": ".cfg"}.get(path.suffix.lower()):
+            with suppress(OSError):
+                yield from filter(None, [find_partner(path, other)])
+
+
+def _mean_rate_hz(recording: Recording) -> float | None:
+    length_s = recording.time_s[-1:].sum()
+    return float(f"{(recording.samples - 1) / length_s:.12g}") if length_s > 0 else None
+
+
+def _model_stamp(judge: Method) -> ModelStamp | None:
+    model = getattr(judge, "model", None)
+    if model is None or not hasattr(model, "card"):
+        return None
+    return ModelStamp(model.path.name, model.card.sha256, model.card.preprocessing)
 
 
 def _examined_s(buses: tuple[Bus, ...]) -> float:
