@@ -72,7 +72,7 @@ def _is_held(case: Case, phase: int | None) -> bool:
 
 
 def resistance_and_current(
-    case: Case, feeder: int, phase: int, end: int | None
+    case: Case, feeder: int, sign: float, phase: int, end: int | None
 ) -> tuple[float, float] | None:
     """Ohms and RMS amperes, by fitting i = u_phase / R + C du0/dt to the faulty feeder.
 
@@ -86,7 +86,7 @@ def resistance_and_current(
     if cycles < 1.5:
         return None
     span = signals.span(min(cycles, 8))
-    current = placement.signs[feeder] * signals.currents[feeder, span]
+    current = sign * signals.currents[feeder, span]
     terms = np.array([signals.causes[phase, span], signals.u0_terms[0, span]])
     others = np.delete(placement.fit.capacitance.max(axis=0), feeder)
     usual = float(others.mean()) if len(others) else 0.0
