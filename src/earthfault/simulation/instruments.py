@@ -70,6 +70,8 @@ class Instruments(Description):
     """RMS, in primary units."""
     snr_db: float | None = Field(default=None, ge=-20, le=200)
     """More noise, for each channel against its own RMS from the first event on."""
+    snr_on: Literal["all", "residuals", "residuals_alike"] = "all"
+    """The channels that get it. Residual currents that get it alike are held against their median RMS."""
     gain_spread: float = Field(default=0.0, ge=0, le=0.3)
     angle_spread_deg: float = Field(default=0.0, ge=0, le=5)
     offset_spread: float = Field(default=0.0, ge=0, le=1e3)

@@ -121,7 +121,14 @@ class Recorder:
     def _add_noise(self, values: Floats, kept: Bools, first_event: int) -> None:
         variances = self.floors[kept] ** 2
         if self.instruments.snr_db is not None:
-            variances += np.mean(values[:, first_event:] ** 2, axis=1) / 10 ** (self.instruments.snr_db / 10)
+            powers = np.mean(values[:, first_event:] ** 2, axis=1)
+            if self.instruments.snr_on != "all":
+                is_residual = np.array([sensor.conductor == RESIDUAL for sensor in self.sensors])
+                is_residual = (is_residual & ~self.is_voltage)[kept]
+                if self.instruments.snr_on == "residuals_alike" and is_residual.any():
+                    powers[:] = np.median(powers[is_residual])
+                powers *= is_residual
+            variances += powers / 10 ** (self.instruments.snr_db / 10)
         if variances.any():
             noise = self.rng.standard_normal(values.shape, dtype=np.float32)
             values += np.sqrt(variances)[:, None] * noise
