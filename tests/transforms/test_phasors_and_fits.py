@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
+from earthfault.transforms import rows
 from earthfault.transforms.band import Band
-from earthfault.transforms.fitting import nonnegative_fit
-from earthfault.transforms.phasors import cycle_phasors, extend_wave, sequences, tracked_period
+from earthfault.transforms.fitting import NonnegativeFit
+from earthfault.transforms.phasors import carrier, cycle_phasors, extend_wave, sequences, tracked_period
 
 
 def wave(samples, period, phasor, order=1):
@@ -38,12 +39,42 @@ def test_the_band_differentiates_and_integrates_at_unit_gain():
     assert np.allclose(np.hypot(slope, itself), 1 / 1.09, atol=0.01)
 
 
+@pytest.mark.parametrize("terms", [2, 3])
 @pytest.mark.parametrize("seed", range(10))
-def test_nonnegative_fit_agrees_with_scipy(seed):
+def test_nonnegative_fit_agrees_with_scipy(seed, terms):
     rng = np.random.default_rng(seed)
-    basis, targets = rng.normal(size=(3, 12)), rng.normal(size=(5, 12))
-    coefficients, explained = nonnegative_fit(basis @ basis.T, targets @ basis.T)
-    for target, ours, energy in zip(targets, coefficients, explained, strict=True):
+    basis, targets = rng.normal(size=(terms, 12)), rng.normal(size=(20, 12))
+    fit = NonnegativeFit((basis @ basis.T)[..., None], basis @ targets.T)
+    for number, target in enumerate(targets):
         theirs, distance = nnls(basis.T, target)
-        assert np.allclose(ours, theirs, atol=1e-6)
-        assert target @ target - energy == pytest.approx(distance**2)
+        assert np.allclose(fit.coefficients()[:, number], theirs, atol=1e-6)
+        assert np.allclose(fit.coefficients(number), theirs, atol=1e-6)
+        assert target @ target - fit.explained[number] == pytest.approx(distance**2)
+        if terms == 3:
+            left_over = target @ target - fit.explained_without_first[number]
+            assert left_over == pytest.approx(nnls(basis[1:].T, target)[1] ** 2)
+
+
+@pytest.mark.parametrize("scales", [(1, 2, -1), (1, 1, 1), (0, 1, 0), (0, 0, 0)])
+def test_nonnegative_fit_survives_terms_of_one_shape(scales):
+    rng = np.random.default_rng(0)
+    basis, targets = np.outer(scales, rng.normal(size=12)), rng.normal(size=(20, 12))
+    fit = NonnegativeFit((basis @ basis.T)[..., None], basis @ targets.T)
+    assert np.allclose(fit.explained, ((fit.coefficients().T @ basis) ** 2).sum(axis=1), atol=1e-5)
+    shapes = np.unique(np.sign(scales))[:, None] * basis[1]
+    for target, explained in zip(targets, fit.explained, strict=True):
+        best = max(max(shape @ target, 0) ** 2 / (shape @ shape + 1e-30) for shape in shapes)
+        assert explained == pytest.approx(best, abs=1e-5)
+
+
+def test_row_statistics_agree_with_numpy():
+    x = np.random.default_rng(0).normal(5, size=(3, 40))
+    assert np.allclose(rows.variance(x), x.var(axis=1))
+    assert np.array_equal(rows.difference(x, 4), np.diff(x, 4))
+    assert np.array_equal(rows.slope(x[0]), np.gradient(x[0]))
+
+
+def test_a_long_carrier_does_not_drift():
+    assert np.allclose(
+        carrier(10**6, 499.7), np.exp(-2j * np.pi * np.arange(10**6) / 499.7), rtol=1e-9, atol=0
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
+from earthfault.transforms.phasors import powers
 
 _LOW_CORNER, _HIGH_CORNER = 0.3, 3.5
 """In multiples of the fundamental."""
@@ -34,10 +35,9 @@ class Band:
         padded = fast_size(samples + round(_SETTLING_CYCLES * period))
         kept = fast_size(round(padded / period * _SAMPLES_PER_CYCLE))
         s = 1j * period / padded * np.arange(min(padded, kept) // 2 + 1)
-        high = s / _HIGH_CORNER
-        response = (s / (s + _LOW_CORNER)) ** 2 / (
-            (high**2 + 0.765 * high + 1) * (high**2 + 1.848 * high + 1)
-        )
+        high, low = s / _HIGH_CORNER, s / (s + _LOW_CORNER)
+        even = high * high + 1
+        response = low * low / ((even + 0.765 * high) * (even + 1.848 * high))
         step = padded / (2 * (len(s) - 1))
         # The last eighth of a cycle is dropped, since a trial delay reads past the end there.
         length = max(1, int((samples - period / 8) / step))
@@ -58,7 +58,13 @@ class Band:
     @property
     def calculus(self) -> Complexes:
         """Factors for the derivative, the signal and the integral, each of gain 1 at the fundamental."""
-        return np.stack([self.s, np.ones_like(self.s), np.append(0, 1 / self.s[1:])])
+        factors = np.ones((3, len(self.s)), dtype=complex)
+        factors[0], factors[2, 0], factors[2, 1:] = self.s, 0, 1 / self.s[1:]
+        return factors
+
+    def delays(self, angles: Floats) -> Complexes:
+        """Factors that delay a signal by each of `angles`, in radians of the fundamental."""
+        return powers(np.exp(-self.s[1] * angles), len(self.s))
 
 
 def fast_size(least: int) -> int:

@@ -1,17 +1,33 @@
 """Phasors, symmetrical components and the system frequency. Amplitudes are peak values."""
 
+import cmath
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
+from earthfault.transforms.rows import difference
 
 TURN = np.exp(2j * np.pi / 3)
 PHASE_AXES = np.array([1, TURN, TURN**2])
 """The weights of phases A, B and C in the positive sequence."""
+_SEQUENCES = np.array([np.ones(3), PHASE_AXES, PHASE_AXES.conj()]) / 3
+_NOISE_GAIN = 0.6745 * math.sqrt(70)
+"""The median size of the fourth difference of unit white noise."""
+
+
+def powers(base: complex | Complexes, count: int) -> Complexes:
+    """1, base, base², ... along the last axis: a running product, far cheaper than so many exponentials."""
+    terms = np.empty((*np.shape(base), count), dtype=complex)
+    terms.T[...] = base
+    terms[..., :1] = 1
+    return np.multiply.accumulate(terms, axis=-1, out=terms)
 
 
 def carrier(samples: int, period: float) -> Complexes:
     """exp(-j w t), which brings a wave of `period` samples to rest."""
-    return np.exp(-2j * np.pi / period * np.arange(samples))
+    return powers(cmath.exp(-2j * math.pi / period), samples)
 
 
 def cycle_phasors(x: Floats, period: float) -> Complexes:
@@ -21,16 +37,28 @@ def cycle_phasors(x: Floats, period: float) -> Complexes:
     """
     size = round(period)
     cycles = x.shape[-1] // size
-    angle = 2 * np.pi / period * np.arange(size)
-    basis = np.stack([np.cos(angle), -np.sin(angle), np.ones(size)])
-    fit = np.linalg.solve(basis @ basis.T, basis)[:2].T.astype(x.dtype)
-    parts = x[..., : cycles * size].reshape(*x.shape[:-1], cycles, size) @ fit
-    return (parts[..., 0] + 1j * parts[..., 1]) * carrier(cycles, period / size)
+    parts = x[..., : cycles * size].reshape(*x.shape[:-1], cycles, size) @ _cycle_weights(period, x.dtype)
+    return parts.astype(np.float64, copy=False).view(complex)[..., 0] * _cycle_turns(cycles, period)
+
+
+@lru_cache(maxsize=16)
+def _cycle_weights(period: float, dtype: np.dtype[np.floating]) -> Floats:
+    """Two columns, which give the real and the imaginary part of one cycle's phasor."""
+    wave = carrier(round(period), period)
+    wave -= wave.sum() / len(wave)
+    own, mirrored = float(np.vdot(wave, wave).real), complex(wave @ wave)
+    weights = (own * wave - mirrored * wave.conj()) * (2 / (own**2 - abs(mirrored) ** 2))
+    return weights.view(np.float64).reshape(-1, 2).astype(dtype)
+
+
+@lru_cache(maxsize=16)
+def _cycle_turns(cycles: int, period: float) -> Complexes:
+    return carrier(cycles, period / round(period))
 
 
 def moving_mean(x: Floats | Complexes, size: int) -> Floats | Complexes:
     """The mean of each run of `size` samples; shorter than `x` by `size - 1`."""
-    total = np.cumsum(x, axis=-1, dtype=np.result_type(x, np.float64))
+    total = x.cumsum(axis=-1, dtype=np.promote_types(x.dtype, np.float64))
     means = total[..., size - 1 :].copy()
     means[..., 1:] -= total[..., :-size]
     return means / size
@@ -41,9 +69,10 @@ def sliding_phasors(x: Floats, period: float) -> Complexes:
     return 2 * np.asarray(moving_mean(x * carrier(x.shape[-1], period), round(period)), dtype=complex)
 
 
-def sequences(phasors: Complexes) -> tuple[Complexes, Complexes, Complexes]:
-    """Zero, positive and negative sequence of phasors shaped (..., 3, n)."""
-    return phasors.mean(axis=-2), PHASE_AXES @ phasors / 3, PHASE_AXES.conj() @ phasors / 3
+def sequences(phasors: Complexes) -> Complexes:
+    """Zero, positive and negative sequence, along the first axis, of phasors shaped (..., 3, n)."""
+    parts = _SEQUENCES @ phasors
+    return parts if parts.ndim == 2 else np.moveaxis(parts, -2, 0)
 
 
 def tracked_period(phasors: Complexes, period: float) -> float:
@@ -52,33 +81,51 @@ def tracked_period(phasors: Complexes, period: float) -> float:
     The median passes over the jumps in angle that faults and switching make.
     """
     turns = phasors[1:] * phasors[:-1].conj()
-    size = np.abs(turns)
-    if not size.any():
+    size, levels = np.abs(turns), np.abs(phasors)
+    largest = size.max(initial=0)
+    if not largest:
         return period
-    is_live = size > 0.25 * size.max()
+    is_live = size > 0.25 * largest
     # Motors that run down after a loss of supply hold up a falling voltage at a falling frequency.
-    is_steady = is_live & (np.abs(np.diff(np.abs(phasors))) < 0.01 * np.abs(phasors[1:]))
+    is_steady = is_live & (np.abs(difference(levels)) < 0.01 * levels[1:])
     drift = median(np.angle(turns[is_steady if is_steady.any() else is_live])) / (2 * np.pi * round(period))
     return 1 / (1 / period + drift)
 
 
 def median(x: Floats) -> float:
     """As `numpy.median` of a vector, at a tenth of its overhead on short ones."""
-    ordered = np.sort(x)
+    ordered = x.copy()
+    ordered.sort()
     return float(ordered[len(x) // 2] + ordered[(len(x) - 1) // 2]) / 2
 
 
 def white_noise(x: Floats) -> float:
     """The RMS of the noise on one signal, from a difference of high enough order to drop the wave."""
-    return median(np.abs(np.diff(x, 4))) / (0.6745 * np.sqrt(70)) if len(x) > 4 else 0.0
+    return noise_of_roughness(np.abs(difference(x, 4))) if len(x) > 4 else 0.0
+
+
+def noise_of_roughness(roughness: Floats) -> float:
+    """`white_noise`, given the size of the signal's fourth difference."""
+    return median(roughness) / _NOISE_GAIN
 
 
 def extend_wave(x: Floats, known: int, period: float, harmonics: int = 7) -> Floats:
     """The steady wave (offset and harmonics) of the first `known` samples, carried through all of `x`."""
-    orders = min(harmonics, int(period / 2 - 1))
-    turning = np.cumprod(np.broadcast_to(carrier(x.shape[-1], period), (orders, x.shape[-1])), axis=0)
-    basis = np.vstack([np.ones(x.shape[-1]), turning.real, turning.imag])
-    head = basis[:, :known]
+    basis, gram = _wave_basis(x.shape[-1], known, period, min(harmonics, int(period / 2 - 1)))
+    cross = x[..., :known] @ basis[:, :known].T
+    weights = np.linalg.solve(gram, cross.reshape(-1, len(basis)).T)
+    return (weights.T @ basis).reshape(x.shape)
+
+
+@lru_cache(maxsize=1)
+def _wave_basis(samples: int, known: int, period: float, orders: int) -> tuple[Floats, Floats]:
+    """Kept, because an event's voltages and currents are extended one after the other."""
+    basis = np.ones((1 + 2 * orders, samples))
+    turning = fundamental = carrier(samples, period)
+    for order in range(1, orders + 1):
+        basis[order], basis[orders + order] = turning.real, turning.imag
+        turning = turning * fundamental
+    gram = basis[:, :known] @ basis[:, :known].T
     # The small ridge keeps the fit bounded where slightly less than a cycle is known.
-    weights = np.linalg.solve(head @ head.T + 1e-6 * known * np.eye(len(head)), head)
-    return (x[..., :known] @ weights.T) @ basis
+    gram.flat[:: len(gram) + 1] += 1e-6 * known
+    return basis, gram

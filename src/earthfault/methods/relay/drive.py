@@ -8,12 +8,14 @@ Switching also moves u0, but by a burst followed by a free swing, which no phase
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from earthfault.core.arrays import Floats
 from earthfault.methods.relay.signals import Signals
-from earthfault.transforms.fitting import nonnegative_fit
+from earthfault.transforms.fitting import NonnegativeFit
+from earthfault.transforms.rows import energy
 
 _NETWORK_TERMS = np.array([[1, 0, 0], [0, 1, 0], [1, 0, 2.0]])
 """A capacitor, a resistor, and a capacitor with a coil that overcompensates it twice."""
@@ -32,7 +34,7 @@ class Drive:
     feeder_misfits: Floats
     """The share of the source feeder's current that the cause leaves unexplained; zeros without one."""
 
-    @property
+    @cached_property
     def row(self) -> int:
         """The earth fault that fits best."""
         return int((self.misfits + self.feeder_misfits + _RARITY).argmin())
@@ -63,18 +65,26 @@ def fit_drive(signals: Signals, span: slice) -> Drive | None:
     if signals.causes is None:
         return None
     terms, causes = _NETWORK_TERMS @ signals.u0_terms[:, span], signals.causes[:, span]
-    shares, explained = nonnegative_fit(terms @ terms.T, -causes @ terms.T)
-    return Drive(_misfit(explained, causes), shares @ _NETWORK_TERMS, np.zeros(len(causes)))
+    fit = NonnegativeFit((terms @ terms.T)[..., None], -terms @ causes.T)
+    return Drive(_misfit(fit.explained, causes), fit.coefficients().T @ _NETWORK_TERMS, np.zeros(len(causes)))
 
 
 def feeder_misfits(signals: Signals, span: slice, currents: Floats) -> Floats:
     """For each cause and current, what `i = cause / R + C du0/dt` leaves unexplained."""
     assert signals.causes is not None
-    causes = signals.causes[:, span]
-    pairs = np.stack([causes, np.broadcast_to(signals.u0_terms[0, span], causes.shape)], axis=1)
-    _, explained = nonnegative_fit(pairs @ pairs.swapaxes(1, 2), currents[:, span] @ pairs.swapaxes(1, 2))
-    return _misfit(explained, currents[:, span])
+    currents = currents[:, span]
+    fit = fit_leaks(signals.causes[:, span], signals.u0_terms[0, span], currents)
+    return _misfit(fit.explained, currents)
+
+
+def fit_leaks(voltages: Floats, slope: Floats, currents: Floats) -> NonnegativeFit:
+    """Fit `i = u / R + C slope` for each voltage and each current."""
+    gram, cross = np.empty((2, 2, len(voltages), 1)), np.empty((2, len(voltages), len(currents)))
+    gram[0, 0, :, 0], gram[1, 1] = energy(voltages), slope @ slope
+    gram[0, 1, :, 0] = gram[1, 0, :, 0] = voltages @ slope
+    cross[0], cross[1] = voltages @ currents.T, currents @ slope
+    return NonnegativeFit(gram, cross)
 
 
 def _misfit(explained: Floats, targets: Floats) -> Floats:
-    return np.sqrt(np.maximum(1 - explained / ((targets**2).sum(axis=1) + 1e-30), 0))
+    return np.sqrt(np.maximum(1 - explained / (energy(targets) + 1e-30), 0))

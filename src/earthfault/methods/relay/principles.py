@@ -5,17 +5,20 @@ does not apply to an event returns None.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
-from earthfault.core.arrays import Floats
+from earthfault.core.arrays import Complexes, Floats
 from earthfault.methods.relay.signals import Signals
 from earthfault.transforms.phasors import carrier, cycle_phasors
+from earthfault.transforms.rows import centred, energy, slope
 
 Principle = Callable[[Signals, Floats], Floats | None]
 
 _TINY = 1e-30
 _HARMONICS = np.array([2, 3, 5, 7, 9])
+_FORWARD = np.exp(-1j * np.radians(5))
 
 
 def charge_voltage(signals: Signals, currents: Floats) -> Floats | None:
@@ -23,13 +26,11 @@ def charge_voltage(signals: Signals, currents: Floats) -> Floats | None:
     if not signals.has_transient:
         return None
     first = _after(signals, 1.0)
-    u0 = signals.window.u0_change[first]
-    u0 = u0 - u0.mean()
-    charge = np.cumsum(currents[:, first], axis=1) - currents[:, first] / 2
-    charge -= charge.mean(axis=1, keepdims=True)
+    u0, currents = centred(signals.window.u0_change[first]), currents[:, first]
+    charge = centred(currents.cumsum(axis=1) - currents / 2)
     capacitance = np.maximum(charge @ u0, 0) / (u0 @ u0 + _TINY)
-    size = np.linalg.norm(charge, axis=1)
-    departure = np.linalg.norm(charge - np.outer(capacitance, u0), axis=1)
+    size = np.sqrt(energy(charge))
+    departure = np.sqrt(energy(charge - capacitance[:, None] * u0))
     allowed = 0.35  # A delay of 1 ms makes a healthy feeder depart by this much.
     excess = departure - allowed * size
     return excess / np.where(excess > 0, 1 - allowed, allowed) / (size.max() + _TINY)
@@ -46,8 +47,8 @@ def largest_transient(signals: Signals, currents: Floats) -> Floats | None:
     feeders = len(signals.window.bus.feeders)
     if feeders < 3 or not signals.has_transient:
         return None
-    energy = (currents[:, _after(signals, 0.5)] ** 2).sum(axis=1)
-    return 2 * energy / (energy[:feeders].sum() + _TINY) - 1
+    energies = energy(currents[:, _after(signals, 0.5)])
+    return energies * (2 / (energies[:feeders].sum() + _TINY)) - 1
 
 
 def incremental_conductance(signals: Signals, currents: Floats) -> Floats | None:
@@ -57,7 +58,7 @@ def incremental_conductance(signals: Signals, currents: Floats) -> Floats | None
         return None
     window = signals.window
     admittance = cycle_phasors(currents[:, window.onset :], window.period)[:, 1:] @ u0.conj()
-    return np.clip(-admittance.real / (0.3 * np.abs(admittance).max() + _TINY), -1, 1)
+    return _scored(-admittance.real, 0.3 * np.abs(admittance).max())
 
 
 def transient_reactive_power(signals: Signals, currents: Floats) -> Floats | None:
@@ -65,7 +66,7 @@ def transient_reactive_power(signals: Signals, currents: Floats) -> Floats | Non
     if not signals.has_transient:
         return None
     first = _after(signals, 0.5)
-    return _opposition(currents[:, first], np.gradient(signals.window.u0_change)[first], full_scale=0.8)
+    return _opposition(currents[:, first], slope(signals.window.u0_change)[first], full_scale=0.8)
 
 
 def multi_frequency_admittance(signals: Signals, currents: Floats) -> Floats | None:
@@ -74,15 +75,22 @@ def multi_frequency_admittance(signals: Signals, currents: Floats) -> Floats | N
     size, cycles = round(window.period), len(signals.u0_phasors)
     if not cycles:
         return None
-    orders = np.append(1, _HARMONICS[window.period > 2.5 * _HARMONICS])
-    waves = np.vstack([window.u0_change, currents])[:, window.onset : window.onset + cycles * size]
-    spectra = waves.reshape(len(waves), cycles, size) @ (carrier(size, size)[:, None] ** orders)
-    u0 = spectra[0]
-    is_measurable = np.abs(u0) > np.where(orders == 1, 0.1, 0.02) * np.abs(u0).max()
-    admittance = spectra[1:] * np.where(is_measurable, -1 / (u0 + _TINY), 0)
-    total = (admittance[..., 0] + 1j * admittance[..., 1:].imag.sum(axis=2)).sum(axis=1)
-    forward = (total * np.exp(-1j * np.radians(5))).real
-    return np.clip(forward / (0.2 * np.abs(total).max() + _TINY), -1, 1)
+    waves, least = _harmonic_waves(size, int(np.count_nonzero(window.period > 2.5 * _HARMONICS)))
+    whole = slice(window.onset, window.onset + cycles * size)
+    u0 = (window.u0_change[whole].reshape(cycles, size) @ waves).view(complex)
+    spectra = (currents[:, whole].reshape(len(currents), cycles, size) @ waves).view(complex)
+    levels = np.abs(u0)
+    admittance = (spectra * ((levels > least * levels.max()) / (-_TINY - u0))).sum(axis=1)
+    total = admittance[:, 0] + 1j * admittance[:, 1:].imag.sum(axis=1)
+    return _scored((total * _FORWARD).real, 0.2 * np.abs(total).max())
+
+
+@lru_cache(maxsize=16)
+def _harmonic_waves(size: int, harmonics: int) -> tuple[Floats, Floats]:
+    """A cycle of each order, as pairs of real columns; and the share of U0 from which that order counts."""
+    orders = np.append(1, _HARMONICS[:harmonics])
+    waves: Complexes = carrier(size, size)[:, None] ** orders
+    return waves.view(np.float64), np.where(orders == 1, 0.1, 0.02)
 
 
 def pulse_counting(signals: Signals, currents: Floats) -> Floats | None:
@@ -91,11 +99,13 @@ def pulse_counting(signals: Signals, currents: Floats) -> Floats | None:
     if not len(strikes):
         return None
     offsets = np.arange(-3 * strikes.reach, 3 * strikes.reach + 1)
-    around = currents[:, np.clip(strikes.at[:, None] + offsets, 0, currents.shape[1] - 1)]
+    around = currents.take(strikes.at[:, None] + offsets, axis=1, mode="clip")
     is_spike = np.abs(offsets) <= 1.5 * strikes.reach
-    spikes = around[..., is_spike].mean(axis=2) - around[..., ~is_spike].mean(axis=2)
-    counts = -np.sign(spikes * strikes.steps) * (np.abs(spikes) > 0.3 * np.abs(spikes).max(axis=0))
-    return counts.mean(axis=1)
+    width = np.count_nonzero(is_spike)
+    spikes = around @ np.where(is_spike, 1 / width, -1 / (len(offsets) - width))
+    size = np.abs(spikes)
+    counts = -np.sign(spikes * strikes.steps) * (size > 0.3 * size.max(axis=0))
+    return counts.sum(axis=1) / len(strikes)
 
 
 PRINCIPLES: dict[str, tuple[Principle, float]] = {
@@ -117,5 +127,9 @@ def _after(signals: Signals, cycles: float) -> slice:
 
 
 def _opposition(currents: Floats, reference: Floats, full_scale: float) -> Floats:
-    scale = full_scale * np.linalg.norm(currents, axis=1).max() * np.linalg.norm(reference)
-    return np.clip(-(currents @ reference) / (scale + _TINY), -1, 1)
+    largest = np.sqrt(energy(currents).max() * (reference @ reference))
+    return _scored(-(currents @ reference), full_scale * largest)
+
+
+def _scored(values: Floats, full_scale: float) -> Floats:
+    return np.minimum(np.maximum(values / (full_scale + _TINY), -1), 1)

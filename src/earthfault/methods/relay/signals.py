@@ -11,6 +11,11 @@ from earthfault.methods.relay.strikes import Strikes, find_strikes
 from earthfault.methods.relay.supply import Supply
 from earthfault.transforms.band import Band
 from earthfault.transforms.phasors import cycle_phasors, white_noise
+from earthfault.transforms.rows import difference, variance
+
+_OWN, _MEAN, _NONE = np.eye(3), np.full((3, 3), 1 / 3), np.zeros((3, 3))
+_CAUSES = np.block([[_OWN, _NONE], [1.5 * _MEAN - _OWN / 2, _NONE], [_NONE, _MEAN - _OWN]])
+"""`Signals.causes` from the phase voltages and their derivatives."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,34 +66,45 @@ class Signals:
         return Band.for_signal(len(self.window.u0), self.window.period, self.window.event.has_onset)
 
     @cached_property
+    def _in_band(self) -> tuple[Complexes, Floats]:
+        """The spectra of u0's terms; and the signals of those terms, the feeders and the phases.
+
+        They go through the filter together, since a transform costs more to call than to run.
+        """
+        window, band = self.window, self.band
+        rows = [window.u0_change[None], window.residual_changes]
+        if window.phases is not None:
+            rows.append(window.phases * (np.arange(len(window.u0)) >= window.onset))
+        spectra = band.spectrum(np.concatenate(rows))
+        u0, phases = spectra[0] * band.calculus, spectra[1 + len(window.residual_changes) :]
+        return u0, band.signal(np.concatenate([u0, spectra[1:], phases * band.s]))
+
+    @property
     def u0_spectra(self) -> Complexes:
         """Of the derivative of the change in u0, of the change itself and of its integral."""
-        return self.band.spectrum(self.window.u0_change) * self.band.calculus
+        return self._in_band[0]
 
     @cached_property
     def u0_terms(self) -> Floats:
         """The currents that a unit capacitor, resistor and coil would draw from the change in u0."""
-        return self.band.signal(self.u0_spectra)
+        return self._in_band[1][:3]
 
     @cached_property
     def currents(self) -> Floats:
         """The feeders' changes, in the band."""
-        return self.band.signal(self.band.spectrum(self.window.residual_changes))
+        return self._in_band[1][3 : 3 + len(self.window.residual_changes)]
 
     @cached_property
     def stand_out(self) -> Bools:
         """The feeders whose change is well above their noise."""
-        after = self.currents[:, self.span(4)].std(axis=1)
-        if not self.window.event.has_onset:
+        window = self.window
+        after = variance(self.currents[:, self.span(4)])
+        if not window.event.has_onset:
             return after > 0
-        before = self.currents[:, : max(1, self.span(1).start)].std(axis=1)
+        before = variance(self.currents[:, : max(1, self.span(1).start)])
         # The wave was fitted to those very samples, so they understate the noise; its hiss does not.
-        hiss = (
-            np.diff(self.window.residual_changes[:, : self.window.onset], 2).std(axis=1)
-            if self.window.onset > 3
-            else 0
-        )
-        return after > 3 * np.maximum(before, hiss * np.sqrt(1.2 / self.window.period))
+        hiss = variance(difference(window.residual_changes[:, : window.onset], 2)) if window.onset > 3 else 0
+        return after > 3**2 * np.maximum(before, hiss * (1.2 / window.period))
 
     @cached_property
     def causes(self) -> Floats | None:
@@ -97,12 +113,7 @@ class Signals:
         Rows 0-2: through a resistance. Rows 3-5: through a resistance beyond a break, which the load
         feeds with u0 - e / 2. Rows 6-8: the charging current that is lost with an open conductor.
         """
-        window, band = self.window, self.band
-        if window.phases is None:
-            return None
-        phases = band.spectrum(window.phases * (np.arange(len(window.u0)) >= window.onset))
-        u0 = phases.mean(axis=0)
-        return band.signal(np.vstack([phases, 1.5 * u0 - phases / 2, (u0 - phases) * band.s]))
+        return None if self.window.phases is None else _CAUSES @ self._in_band[1][-6:]
 
     def span(self, cycles: float, start: int | None = None) -> slice:
         """The band's samples for so many cycles from the onset, or from `start`."""
@@ -111,5 +122,6 @@ class Signals:
         stop = first + cycles * window.period
         if not window.event.has_onset:
             stop = max(stop, (cycles + 0.75) * window.period)
-        begin = min(max(0, int(first / self.band.step) - 2), self.band.length - 1)
-        return slice(begin, max(begin + 1, min(self.band.length, round(stop / self.band.step))))
+        step, length = self.band.step, self.band.length
+        begin = min(max(0, int(first / step) - 2), length - 1)
+        return slice(begin, max(begin + 1, min(length, round(stop / step))))

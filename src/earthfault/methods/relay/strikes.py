@@ -1,5 +1,6 @@
 """Strikes: the steps in u0 where an arc ignites and discharges a phase."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ def find_strikes(u0: Floats, period: float, noise: float) -> Strikes:
     jumps = _jumps(u0, period, reach)
     size = np.abs(jumps)
     least = max(_SMALLEST_STEP, 0.15 * size.max(initial=0), 2.5 * median(size) if len(size) else 0)
-    least = max(least, 12 * noise / np.sqrt(reach), 0.08 * np.abs(u0).max())
+    least = max(least, 12 * noise / math.sqrt(reach), 0.08 * np.abs(u0).max())
     found: list[int] = []
     while len(size) and size[peak := int(size.argmax())] > least:
         found.append(peak)
@@ -45,9 +46,11 @@ def _jumps(u0: Floats, period: float, reach: int) -> Floats:
     short = smooth[4 * reach : -2 * reach] - smooth[2 * reach : -4 * reach]
     long = smooth[6 * reach :] - smooth[: -6 * reach]
     # A detuned coil rings at up to 1.6 times the fundamental, so the weight follows the signal.
-    angles = 2 * np.pi * reach / period * np.array([1, 1.6])
-    is_large = np.abs(long) > 0.2 * np.abs(long).max()
-    usual = median(short[is_large] / long[is_large]) if is_large.any() else 0
-    lowest, highest = np.sin(angles) / np.sin(3 * angles)
+    angle = 2 * math.pi * reach / period
+    lowest, highest = (math.sin(ratio * angle) / math.sin(3 * ratio * angle) for ratio in (1, 1.6))
+    size = np.abs(long)
+    is_large = size > 0.2 * size.max()
+    ratios = short[is_large] / long[is_large]
+    usual = median(ratios) if len(ratios) else 0
     weight = min(max(usual, lowest), highest, 0.65)
     return (short - weight * long) / (1 - weight)

@@ -1,5 +1,7 @@
 """What the line voltages and the phase currents did. An earth fault leaves the line voltages alone."""
 
+import cmath
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +27,9 @@ class Supply:
         if window.onset < round(window.period):
             return np.concatenate([after[..., :1], after], axis=-1)
         before = cycle_phasors(signals[..., : round(window.period)], window.period)
-        return np.concatenate([before * np.exp(2j * np.pi * window.onset / window.period), after], axis=-1)
+        return np.concatenate(
+            [before * cmath.exp(2j * math.pi * window.onset / window.period), after], axis=-1
+        )
 
     @cached_property
     def u0(self) -> Complexes:
@@ -44,10 +48,9 @@ class Supply:
     def _turning(self) -> tuple[Complexes, Complexes]:
         if self._lines is None:
             return np.ones_like(self.u0), np.zeros_like(self.u0)
-        _, positive, negative = sequences(self._lines)
-        return (
-            (positive, negative) if np.abs(positive).sum() >= np.abs(negative).sum() else (negative, positive)
-        )
+        parts = sequences(self._lines)
+        _, forwards, backwards = np.abs(parts).sum(axis=1)
+        return (parts[1], parts[2]) if forwards >= backwards else (parts[2], parts[1])
 
     @cached_property
     def level(self) -> Floats:
@@ -68,7 +71,7 @@ class Supply:
         """The negative sequence that is new, for each cycle after the onset."""
         negative = self._turning[1]
         emfs = self.window.emfs
-        noise = 0 if emfs is None else 4 * white_noise(emfs[0]) / np.sqrt(self.window.period)
+        noise = 0 if emfs is None else 4 * white_noise(emfs[0]) / math.sqrt(self.window.period)
         return np.maximum(np.minimum(np.abs(negative[1:] - negative[0]), np.abs(negative[1:])) - noise, 0)
 
     @cached_property

@@ -6,9 +6,10 @@ from earthfault.core.arrays import Floats
 from earthfault.core.bus import PHASES
 from earthfault.events.window import Window
 from earthfault.methods.relay.case import Case
+from earthfault.methods.relay.drive import fit_leaks
 from earthfault.methods.relay.nature import WEAKEST, Nature, earth_fault
-from earthfault.transforms.fitting import nonnegative_fit
 from earthfault.transforms.phasors import median, moving_mean
+from earthfault.transforms.rows import slope, variance
 
 # Log odds for a fault, read off at the given values. They are rounded from a logistic fit to 1,500 weak
 # events of `earthfault simulate --random`, and steepened where physics leaves no doubt.
@@ -38,7 +39,7 @@ def lasting_drive(case: Case) -> Nature | None:
     standing = abs(supply.u0[0]) + 1e-6
     # Through the network's own unbalance, any change in the line voltages moves u0 a little.
     explained = 2 * standing * supply.swing + 0.4 * median(supply.unbalance) + 0.02 * np.ptp(supply.level)
-    noise = window.u0_change[: window.onset].std() * 6 / np.sqrt(window.period)
+    noise = 6 * np.sqrt(variance(window.u0_change[: window.onset]) / window.period)
     if shift < max(WEAKEST, explained, noise) or case.is_open_in_air:
         return None
     signs = {
@@ -86,13 +87,13 @@ def brief_drive(case: Case) -> Nature | None:
         return None
     first = slice(window.onset + 1, window.onset + 1 + round(0.45 * window.period))
     current = case.placement.signs[source] * window.residual_changes[source]
-    waves = np.vstack([window.phases, np.gradient(window.u0_change), current])[:, first]
-    *phases, slope, current = moving_mean(waves, max(1, round(window.period / 16))).real
-    terms = np.array([(phase, slope) for phase in phases])
-    shares, explained = nonnegative_fit(terms @ terms.swapaxes(1, 2), (terms @ current)[:, None])
-    phase, energy = int(explained.argmax()), current @ current
-    is_resistive = shares[phase, 0, 0] * (phases[phase] @ current) > 0.7 * energy
-    if explained.max() < 0.97 * energy or not is_resistive or case.is_source_switched_off:
+    waves = np.vstack([window.phases, slope(window.u0_change), current])[:, first]
+    waves = moving_mean(waves, max(1, round(window.period / 16))).real
+    phases, current = waves[:3], waves[4]
+    fit = fit_leaks(phases, waves[3], current[None])
+    phase, energy = int(fit.explained.argmax()), current @ current
+    is_resistive = fit.coefficients(phase, 0)[0] * (phases[phase] @ current) > 0.7 * energy
+    if fit.explained.max() < 0.97 * energy or not is_resistive or case.is_source_switched_off:
         return None
     name = window.bus.feeders[source].name
     return earth_fault(
