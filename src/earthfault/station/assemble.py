@@ -16,6 +16,7 @@ from earthfault.station.names import read_channel
 from earthfault.station.roles import find_layout
 from earthfault.station.timebase import LOWEST_RATE_HZ, Stretch, even_stretches, fill_missing
 from earthfault.station.voltages import PEAK_PER_KV, VoltageAudit, Voltages
+from earthfault.transforms.rows import variance
 
 if TYPE_CHECKING:
     from earthfault.station.site import Site
@@ -60,9 +61,10 @@ def understand(recording: Recording, site: "Site | None" = None) -> Station:
     layout = site.layout_for(recording) if site else None
     if stretches:
         longest = max(stretches, key=lambda stretch: stretch.signals.shape[1])
-        frequency_hz = _frequency(recording, longest, layout)
+        holed = [_rows_with_holes(stretch) for stretch in stretches]
+        frequency_hz = _frequency(recording, longest, layout, has_holes=any(holed))
         stretches = [replace(stretch, frequency_hz=frequency_hz) for stretch in stretches]
-        findings += _fill(recording, stretches)
+        findings += _fill(recording, stretches, holed)
         if longest.rate_hz / frequency_hz < 15.5:
             message = "There are fewer than 16 samples a cycle, so brief strikes may go unseen."
             findings.append(Finding("low_rate", message))
@@ -95,7 +97,7 @@ def understand(recording: Recording, site: "Site | None" = None) -> Station:
     return Station(recording, layout, tuple(buses), tuple(dict.fromkeys([*recording.findings, *findings])))
 
 
-def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None) -> float:
+def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None, has_holes: bool) -> float:
     readings = [read_channel(channel) for channel in recording.channels]
     waves = [row for row, reading in enumerate(readings) if reading.is_waveform]
     volts = [row for row in waves if readings[row].quantity == "voltage"]
@@ -105,14 +107,16 @@ def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None) ->
             row for section in layout.sections for row in present(section.phases) + present(section.lines)
         ]
         volts = [section.residual for section in layout.sections if section.residual is not None]
-    signals = np.nan_to_num(stretch.signals[steady or volts])
+    signals = stretch.rows(steady or volts)
     if not len(signals):
         return 50.0
+    if has_holes:
+        signals = np.where(np.isfinite(signals), signals, 0)
     stated = layout.frequency_hz if layout else None
     nominal_hz = stated or nominal_frequency(
         signals, stretch.rate_hz, recording.line_frequency_hz, bool(steady)
     )
-    strongest = int(signals.std(axis=1).argmax())
+    strongest = max(range(len(signals)), key=lambda row: float(variance(signals[row])))
     reference = signals[strongest]
     if len(steady) > 1:
         # A line voltage keeps its angle through an earth fault.
@@ -120,10 +124,14 @@ def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None) ->
     return measured_frequency(reference, stretch.rate_hz, nominal_hz, 4.0 if steady else 0.2)
 
 
-def _fill(recording: Recording, stretches: list[Stretch]) -> list[Finding]:
+def _rows_with_holes(stretch: Stretch) -> list[int]:
+    return (~np.isfinite(stretch.signals.sum(axis=1))).nonzero()[0].tolist()
+
+
+def _fill(recording: Recording, stretches: list[Stretch], holed: list[list[int]]) -> list[Finding]:
     names = {}
-    for stretch in stretches:
-        for row in np.flatnonzero(~np.isfinite(stretch.signals.sum(axis=1))):
+    for stretch, rows in zip(stretches, holed, strict=True):
+        for row in rows:
             fill_missing(stretch.signals[row], stretch.period)
             names[row] = recording.channels[row].name
     listed = tuple(names.values())
@@ -166,7 +174,7 @@ def _bus(
     voltages = voltage_audit.settle()
     if voltages is None:
         return None
-    current_audit = CurrentAudit(section.bays, stretch, recording.channels)
+    current_audit = CurrentAudit(section, stretch, recording.channels)
     feeders, residuals, phase_currents = current_audit.settle()
     findings += voltage_audit.findings + current_audit.findings
     kv = voltages.base_v / PEAK_PER_KV

@@ -1,40 +1,65 @@
 """Samples that cannot be true: those at an input's limit, and single wild ones."""
 
+import math
+
 import numpy as np
 
 from earthfault.core.arrays import Bools, Floats
-from earthfault.transforms.phasors import white_noise
+from earthfault.station.timebase import Stretch
+from earthfault.transforms.phasors import noise_of_roughness
+from earthfault.transforms.rows import difference
+
+_BLOCK_SAMPLES = 1 << 18
+"""Rows are taken so many samples at a time, which bounds the scratch memory."""
+_NOISE_SAMPLES = 4092
+_AROUND = np.arange(-3, 4)
+_GLITCH_SHAPE = np.array([0, 1, -4, 6, -4, 1, 0]) / 6
 
 
-def is_clipped(signals: Floats, period: float) -> Bools:
-    """Which rows are flat-topped for longer than a rounded sine wave would be."""
-    size = np.abs(signals)
-    peak = size.max(axis=1, keepdims=True)
-    at_peak = (signals >= signals.max(axis=1, keepdims=True)) | (
-        signals <= signals.min(axis=1, keepdims=True)
-    )
-    at_peak &= size > 0.7 * peak
-    clipped = (at_peak[:, 1:] & at_peak[:, :-1]).any(axis=1)
-    for row in np.flatnonzero(clipped):
-        steps = np.abs(np.diff(signals[row]))
-        step = steps[steps > 0].min(initial=np.inf) / max(peak[row, 0], 1e-30)
-        edges = np.flatnonzero(np.diff(at_peak[row], prepend=False, append=False)).reshape(-1, 2)
-        start, stop = edges[np.diff(edges).argmax()]
-        fall = steps[max(start - 1, 0) : stop].max() / max(peak[row, 0], 1e-30)
-        is_long = stop - start > 2 + 1.5 * period / np.pi * np.sqrt(2 * step)
-        is_sharp = len(edges) > 2 and fall > 3 * step + 3 * (2 * np.pi / period) ** 2
-        clipped[row] = step < 0.05 and (is_long or is_sharp)
-    return clipped
+def flat_and_clipped(stretch: Stretch, rows: list[int]) -> tuple[set[int], set[int]]:
+    """Of those rows, the ones that never move, and the ones that are held at an input's limit."""
+    flat, clipped = set(), set()
+    count = max(1, _BLOCK_SAMPLES // stretch.signals.shape[1])
+    for first in range(0, len(rows), count):
+        block = rows[first : first + count]
+        signals = stretch.rows(block)
+        limits = np.array([signals.max(axis=1), signals.min(axis=1)])
+        is_flat, size = limits[0] == limits[1], np.abs(limits)
+        peak = size.max(axis=0)
+        top, bottom = np.where(size > 0.7 * peak, limits, np.nan)[..., None]
+        at_peak = (signals == top) | (signals == bottom)
+        for number in (is_flat | (at_peak[:, 1:] & at_peak[:, :-1]).any(axis=1)).nonzero()[0]:
+            if is_flat[number]:
+                flat.add(block[number])
+            elif _is_flat_topped(signals[number], at_peak[number], float(peak[number]), stretch.period):
+                clipped.add(block[number])
+    return flat, clipped
+
+
+def _is_flat_topped(signal: Floats, at_peak: Bools, peak: float, period: float) -> bool:
+    """It stays at its peak for longer than a rounded sine wave would, or leaves it more sharply."""
+    steps = np.abs(difference(signal))
+    step = float(steps[steps > 0].min()) / peak
+    padded = np.concatenate([[False], at_peak, [False]])
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
+    start, stop = edges[difference(edges).argmax()].tolist()
+    fall = float(steps[max(start - 1, 0) : stop].max()) / peak
+    is_long = stop - start > 2 + 1.5 * period / math.pi * math.sqrt(2 * step)
+    is_sharp = len(edges) > 2 and fall > 3 * step + 3 * (2 * math.pi / period) ** 2
+    return step < 0.05 and (is_long or is_sharp)
 
 
 def mend_glitches(signal: Floats) -> bool:
     """Replace, in place, each sample that alone leaves a smooth wave; a transient moves its neighbours."""
-    rough = np.diff(signal, 4)
+    rough = difference(signal, 4)
     if len(rough) < 16:
         return False
-    size = np.abs(rough[3:-3])
-    wild = np.flatnonzero(size > max(200 * white_noise(signal[:4096]), 1e-3 * np.ptp(signal))) + 3
-    shapes = rough[wild[:, None] + np.arange(-3, 4)] / rough[wild, None]
-    alone = wild[np.abs(shapes - np.array([0, 1, -4, 6, -4, 1, 0]) / 6).max(axis=1) < 0.03]
+    size = np.abs(rough)
+    least = 200 * noise_of_roughness(size[:_NOISE_SAMPLES])
+    if size.max() <= least:
+        return False
+    wild = (size[3:-3] > max(least, 1e-3 * (signal.max() - signal.min()))).nonzero()[0] + 3
+    shapes = rough[wild[:, None] + _AROUND] / rough[wild, None]
+    alone = wild[np.abs(shapes - _GLITCH_SHAPE).max(axis=1) < 0.03]
     signal[alone + 2] -= rough[alone] / 6
     return bool(len(alone))

@@ -1,9 +1,12 @@
 """The system frequency, from the signals first and the header second."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from earthfault.core.arrays import Floats
 from earthfault.transforms.phasors import cycle_phasors, tracked_period
+from earthfault.transforms.rows import centred, energy
 
 _LONGEST_LOOK_S = 4.0
 
@@ -19,17 +22,22 @@ def nominal_frequency(signals: Floats, rate_hz: float, stated_hz: float | None, 
         return stated
     size = min(round(0.1 * rate_hz), signals.shape[1])
     blocks = signals[:, : signals.shape[1] // size * size].reshape(len(signals), -1, size)
-    blocks = np.nan_to_num(blocks[:, :: max(1, blocks.shape[1] // round(10 * _LONGEST_LOOK_S))])
-    blocks = blocks - blocks.mean(axis=2, keepdims=True)
-    angles = 2 * np.pi / rate_hz * np.outer(np.arange(size), [50, 60])
-    energy = (blocks @ np.cos(angles)) ** 2 + (blocks @ np.sin(angles)) ** 2
+    blocks = centred(blocks[:, :: max(1, blocks.shape[1] // round(10 * _LONGEST_LOOK_S))]).reshape(-1, size)
+    shares = (blocks @ _waves(size, rate_hz)) ** 2
     if not is_steady:
         # Each block counts alike, so that the standing unbalance weighs as much as a ring-down.
-        energy = energy / ((blocks**2).sum(axis=2, keepdims=True) + 1e-30)
-    at_50, at_60 = energy.sum(axis=(0, 1))
+        shares /= energy(blocks)[:, None] + 1e-30
+    at_50, at_60 = shares.reshape(-1, 2).sum(axis=0)
     if stated and max(at_50, at_60) <= 1.2 * min(at_50, at_60):
         return stated
     return 50.0 if at_50 >= at_60 else 60.0
+
+
+@lru_cache(maxsize=16)
+def _waves(size: int, rate_hz: float) -> Floats:
+    """Columns: the cosines at 50 and 60 Hz, then the sines."""
+    angles = 2 * np.pi / rate_hz * np.outer(np.arange(size), [50, 60])
+    return np.hstack([np.cos(angles), np.sin(angles)])
 
 
 def measured_frequency(reference: Floats, rate_hz: float, nominal_hz: float, tolerance_hz: float) -> float:

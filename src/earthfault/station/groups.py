@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -32,7 +33,7 @@ class Group:
 
     @property
     def phases(self) -> Trio:
-        letters = max(_ALPHABETS, key=lambda letters: len(self.marks & set(letters)))
+        letters = _alphabet(tuple(self.members))
         return self.members.get(letters[0]), self.members.get(letters[1]), self.members.get(letters[2])
 
     @property
@@ -46,7 +47,7 @@ class Group:
 
     @property
     def is_lone_residual(self) -> bool:
-        return set(self.members) == {"N"}
+        return len(self.members) == 1 and "N" in self.members
 
     @property
     def first(self) -> int:
@@ -56,6 +57,12 @@ class Group:
         return self.first - 1 <= index <= max(self.members.values()) + 1
 
 
+@lru_cache(maxsize=256)
+def _alphabet(conductors: tuple[str, ...]) -> str:
+    """The names of the three phases that most of these conductors go by."""
+    return max(_ALPHABETS, key=lambda letters: len(set(conductors) & set(letters)))
+
+
 def find_groups(
     recording: Recording, quantity: Quantity, phasors: Complexes | None
 ) -> tuple[list[Group], list[Finding]]:
@@ -63,10 +70,10 @@ def find_groups(
     readings = {
         index: reading
         for index, reading in enumerate(map(read_channel, recording.channels))
-        if reading.quantity == quantity and reading.is_waveform
+        if reading.quantity == quantity
+        and reading.is_waveform
+        and not (quantity == "current" and reading.is_neutral)
     }
-    if quantity == "current":
-        readings = {index: reading for index, reading in readings.items() if not reading.is_neutral}
     groups = _join_neighbours(_by_label(recording, readings, phasors))
     unnamed = [index for index, reading in readings.items() if not reading.conductor]
     findings: list[Finding] = []
@@ -161,6 +168,8 @@ def _place_unnamed(
     recording: Recording, quantity: Quantity, groups: list[Group], unnamed: list[int], phasors: Complexes
 ) -> list[Finding]:
     """Give roles from the signals alone to channels whose names say nothing."""
+    if not unnamed:
+        return []
     placed: list[int] = []
     has_phases = any(group.marks for group in groups)
     for index in unnamed:

@@ -83,14 +83,18 @@ _FIELD_MARK = re.compile(r"(?:[UVI]?L?([123])|[UVI]?([ABCRSTYW]))(?:-?[NEG])?")
 _SEPARATORS = " \t_-|:;,./()[]"
 
 
-@lru_cache(maxsize=4096)
 def read_channel(channel: Channel) -> Reading:
-    name = _UNIT_IN_NAME.sub("", unicodedata.normalize("NFKC", channel.name)).strip()
-    unit = _UNIT_SUFFIX.sub("", unicodedata.normalize("NFKC", channel.unit).strip().lower())
-    words = f"{name} {channel.circuit}".lower()
+    return _read_fields(channel.name, channel.unit, channel.phase, channel.circuit)
+
+
+@lru_cache(maxsize=4096)
+def _read_fields(name: str, unit: str, phase: str, circuit: str) -> Reading:
+    name = _UNIT_IN_NAME.sub("", unicodedata.normalize("NFKC", name)).strip()
+    unit = _UNIT_SUFFIX.sub("", unicodedata.normalize("NFKC", unit).strip().lower())
+    words = f"{name} {circuit}".lower()
     by_unit, to_si = _read_unit(unit)
     by_name, conductor, label, is_triple = _read_name(name, by_unit)
-    field = channel.phase.strip().upper().translate(_LOOKALIKES)
+    field = phase.strip().upper().translate(_LOOKALIKES)
     by_field = _read_phase_field(field)
     # The name outranks the field, which some recorders fill with channel numbers; but L1 marked N is line 1.
     is_by_field = bool(by_field) and (not conductor or (conductor.isdigit() and by_field == "N"))

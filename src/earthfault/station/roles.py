@@ -25,14 +25,13 @@ def find_layout(recording: Recording, phasors: Complexes | None) -> tuple[Layout
         SectionLayout(name, group.phases, group.lines, group.residual)
         for group, name in zip(voltages, _names(voltages, "bus"), strict=True)
     ]
-    bays = [
-        BayLayout(name, group.phases, group.residual)
-        for group, name in zip(currents, _names(currents, "bay"), strict=True)
-    ]
     is_supply = [read_channel(recording.channels[group.first]).is_supply for group in currents]
     # Where three or more are all named so, the word means something else at this station.
-    if len(bays) < 3 or not all(is_supply):
-        bays = [replace(bay, is_feeder=not supply) for bay, supply in zip(bays, is_supply, strict=True)]
+    is_misnomer = len(currents) >= 3 and all(is_supply)
+    bays = [
+        BayLayout(name, group.phases, group.residual, is_feeder=is_misnomer or not supply)
+        for group, name, supply in zip(currents, _names(currents, "bay"), is_supply, strict=True)
+    ]
     # Beside feeders that have names, a bare "Neutral Current" is the star point's.
     bare = [group for group in currents if not group.label and group.is_lone_residual and not group.circuit]
     if len(bare) == 1 and sum(bay.residual is not None for bay in bays) > 2:

@@ -1,5 +1,6 @@
 """Evenly sampled stretches in SI units, from samples that may be uneven, missing or broken by gaps."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from earthfault.core.finding import Finding
 from earthfault.core.recording import Recording
 from earthfault.station.names import read_channel
 from earthfault.transforms.phasors import cycle_phasors
+from earthfault.transforms.rows import difference
 
 LOWEST_RATE_HZ = 600.0
 """12 samples a cycle at 50 Hz. Slower stretches hold RMS trends or too little of a transient."""
@@ -35,21 +37,26 @@ class Stretch:
         """Shape (channels, cycles)."""
         return cycle_phasors(self.signals, self.period)
 
+    def rows(self, rows: list[int]) -> Floats:
+        """Those channels, not to be written to: a view where they are evenly spaced, as they mostly are."""
+        step = rows[1] - rows[0] if len(rows) > 1 else 1
+        if rows and step > 0 and rows == list(range(rows[0], rows[-1] + 1, step)):
+            return self.signals[rows[0] : rows[-1] + 1 : step]
+        return self.signals[rows]
+
 
 def even_stretches(recording: Recording) -> tuple[list[Stretch], list[Finding]]:
     """Split at gaps and slow segments, and bring each part that is long enough to one rate."""
-    steps = np.diff(recording.time_s)
-    breaks = np.flatnonzero(steps > 1.01 / LOWEST_RATE_HZ) + 1
-    starts, stops = np.append(0, breaks), np.append(breaks, recording.samples)
-    usable = np.zeros(0, dtype=bool)
-    if recording.samples:
-        usable = recording.time_s[stops - 1] - recording.time_s[starts] >= _SHORTEST_S
-    if not usable.any():
+    time_s = recording.time_s
+    breaks = (difference(time_s) > 1.01 / LOWEST_RATE_HZ).nonzero()[0] + 1
+    edges = np.concatenate([[0], breaks, [len(time_s)]])
+    starts, stops = edges[:-1], edges[1:]
+    if not len(time_s) or not (usable := time_s[stops - 1] - time_s[starts] >= _SHORTEST_S).any():
         return [], []
     gains = [read_channel(channel).to_si * channel.to_primary for channel in recording.channels]
     signals = recording.analog * np.array(gains, dtype=recording.analog.dtype)[:, None]
     stretches = [
-        _even(recording.time_s[start:stop], signals[:, start:stop])
+        _even(time_s[start:stop], signals[:, start:stop])
         for start, stop in zip(starts[usable], stops[usable], strict=True)
     ]
     findings = []
@@ -69,7 +76,7 @@ def _even(time_s: Floats, signals: Floats) -> Stretch:
     start_s, length_s = float(time_s[0]), float(time_s[-1] - time_s[0])
     step = length_s / (len(time_s) - 1)
     # Time stamps are rounded to a microsecond or so; less than a fifth of a step is taken as that.
-    if np.abs(time_s - start_s - step * np.arange(len(time_s))).max() > 0.2 * step:
+    if _jitter(time_s, step) > 0.2 * step:
         from scipy.interpolate import Akima1DInterpolator
 
         step = max(float(np.quantile(np.diff(time_s), 0.1)), 1 / HIGHEST_RATE_HZ, step / 8)
@@ -80,12 +87,21 @@ def _even(time_s: Floats, signals: Floats) -> Stretch:
         for row in np.flatnonzero(is_missing.any(axis=1)):
             touched = np.convolve(is_missing[row], np.ones(5), "same")
             signals[row, np.interp(grid, time_s, touched) > 0] = np.nan
-    factor = int(np.ceil(1 / (step * HIGHEST_RATE_HZ) - 1e-6))
+    factor = math.ceil(1 / (step * HIGHEST_RATE_HZ) - 1e-6)
     if factor > 1:
         whole = signals.shape[1] // factor
         signals = signals[:, : whole * factor].reshape(len(signals), whole, factor).mean(axis=2)
         start_s, step = start_s + step * (factor - 1) / 2, step * factor
     return Stretch(start_s, 1 / step, signals)
+
+
+def _jitter(time_s: Floats, step: float) -> float:
+    """How far the times stray from an even grid. Worked out in place, since they outweigh a channel."""
+    error = np.arange(len(time_s), dtype=np.float64)
+    error *= step
+    error += time_s[0]
+    error -= time_s
+    return float(np.abs(error, out=error).max())
 
 
 def fill_missing(signal: Floats, period: float) -> None:

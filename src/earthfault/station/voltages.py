@@ -1,17 +1,17 @@
 """Settle a section's voltages: the phases' gains and signs, the scale and sign of U0, and the nominal."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from earthfault.core.arrays import Bools, Complexes, Floats
-from earthfault.core.finding import Finding
 from earthfault.core.recording import Channel
-from earthfault.station.clipping import is_clipped, mend_glitches
-from earthfault.station.layout import SectionLayout, present
+from earthfault.station.audit import Audit
+from earthfault.station.clipping import flat_and_clipped, mend_glitches
+from earthfault.station.layout import present
 from earthfault.station.names import read_channel
-from earthfault.station.timebase import Stretch
 from earthfault.transforms.phasors import PHASE_AXES, cycle_phasors, median, sequences
+from earthfault.transforms.rows import difference, energy, variance
 
 PEAK_PER_KV = 1000 * np.sqrt(2 / 3)
 _USUAL_SCALES = np.array([1, np.sqrt(3), 3])
@@ -30,67 +30,69 @@ class Voltages:
     """Where the signals showed it."""
 
 
-@dataclass
-class VoltageAudit:
-    """Works on one section over one stretch, and collects what it had to correct or assume."""
+@dataclass(frozen=True, eq=False)
+class _Balance:
+    """What it takes to balance three phase voltages that are not."""
 
-    section: SectionLayout
-    stretch: Stretch
-    channels: tuple[Channel, ...]
-    findings: list[Finding] = field(default_factory=list)
+    gains: Floats
+    is_fuse_blown: bool = False
+    """No credible gains would do it."""
 
+
+class VoltageAudit(Audit):
     def settle(self) -> Voltages | None:
         """None where the section is dead throughout."""
         channels = [*present(self.section.phases), *present((self.section.residual, None, None))]
-        if mended := [row for row in channels if mend_glitches(self.stretch.signals[row])]:
-            self._note("glitch", mended, "{}: single wild samples were replaced from their neighbours.")
+        mended = [row for row in channels if mend_glitches(self.stretch.signals[row])]
+        self.note("glitch", mended, "{}: single wild samples were replaced from their neighbours.")
         if None not in self.section.phases:
             return self._from_phases() or (
                 self._from_residual_alone(must_move=True) if self._are_phases_off() else None
             )
         return self._from_lines() or self._from_residual_alone(must_move=False)
 
-    def _note(self, code: str, rows: list[int], message: str) -> None:
-        names = tuple(self.channels[row].name for row in rows)
-        self.findings.append(Finding(code, message.replace("{}", ", ".join(names)), names))
-
     def _are_phases_off(self) -> bool:
         """As opposed to strong but at another frequency, as when the rate was given wrongly."""
         if self.section.residual is None:
             return False
         signals = self.stretch.signals
-        return bool(
-            signals[present(self.section.phases)].std(axis=1).min()
-            < 0.1 * signals[self.section.residual].std()
-        )
+        weakest = min(signals[row].std() for row in present(self.section.phases))
+        return bool(weakest < 0.1 * signals[self.section.residual].std())
 
     def _from_phases(self) -> Voltages | None:
         rows = present(self.section.phases)
-        signals, phasors = self.stretch.signals[rows], self.stretch.phasors[rows]
+        signals, phasors = self.stretch.rows(rows), self.stretch.phasors[rows]
         gains = self._signs(rows, phasors)
-        _, positive, negative = np.abs(sequences(phasors * gains[:, None]))
-        is_backwards = negative.sum() > positive.sum()
-        turning = phasors.conj() if is_backwards else phasors
-        live = _live_cycles(turning * gains[:, None], signals, self.stretch.period)
+        phasors *= gains[:, None]
+        parts = sequences(phasors)
+        _, forwards, backwards = np.abs(parts).sum(axis=1)
+        is_backwards = backwards > forwards
+        if is_backwards:
+            phasors = phasors.conj()
+            parts = sequences(phasors)
+        _, positive, negative = np.abs(parts)
+        live = _live_cycles(phasors, positive, negative, signals, self.stretch.period)
         if not live.any():
             return None
         if is_backwards:
-            self._note(
+            self.note(
                 "reverse_rotation", rows, "{} turn in the order A, C, B. Phases are named as in the file."
             )
-        balance = self._balance(rows, (turning * gains[:, None])[:, live])
-        if any(finding.code == "vt_fuse" for finding in self.findings):
+        balance = self._balance(rows, phasors[:, live], negative[live] / positive[live])
+        if balance and balance.is_fuse_blown:
             healthy_v = median(np.abs(phasors[:, live][:, 0]))
             if alone := self._from_residual_alone(must_move=False, base_v=healthy_v):
                 # A fuse on the primary side takes the open delta with it, and lifts it to a third.
                 alone.is_calibrated = False
                 return alone
-        gains = gains if balance is None else gains * balance
-        zero, positive_phasors, _ = sequences(turning * gains[:, None])
-        phases = signals * gains[:, None].astype(signals.dtype)
-        derived = phases.mean(axis=0)
+        if balance:
+            gains, parts = gains * balance.gains, sequences(phasors * balance.gains[:, None])
+        zero, positive_phasors, _ = parts
+        emfs = signals * gains[:, None].astype(signals.dtype)
+        derived = emfs.sum(axis=0) / 3
+        emfs -= derived
         base_v = median(np.abs(positive_phasors[live][:4]))
-        voltages = Voltages(derived, phases - derived, base_v, is_calibrated=balance is None)
+        voltages = Voltages(derived, emfs, base_v, is_calibrated=balance is None)
         if self.section.residual is not None:
             measured = self.stretch.phasors[self.section.residual]
             measured = measured.conj() if is_backwards else measured
@@ -100,24 +102,25 @@ class VoltageAudit:
     def _signs(self, rows: list[int], phasors: Complexes) -> Floats:
         """-1 for a phase wired backwards: three equal voltages that are balanced only once it is turned."""
         size = np.abs(phasors)
-        is_equal = size.min(axis=0) > 0.8 * size.max(axis=0)
-        if is_equal.mean() > 0.1 and (np.abs(phasors.sum(axis=0)) > size.max(axis=0))[is_equal].all():
+        largest = size.max(axis=0)
+        is_equal = size.min(axis=0) > 0.8 * largest
+        if (np.abs(phasors.sum(axis=0)) > largest)[is_equal].all() and is_equal.mean() > 0.1:
             for row, signs in zip(rows, 1 - 2 * np.eye(3), strict=True):
-                if (np.abs(signs @ phasors) < 0.3 * size.max(axis=0))[is_equal].mean() > 0.5:
-                    self._note("reversed_vt", [row], "{} is wired backwards; it was turned round.")
+                if (np.abs(signs @ phasors) < 0.3 * largest)[is_equal].mean() > 0.5:
+                    self.note("reversed_vt", [row], "{} is wired backwards; it was turned round.")
                     return signs
         return np.ones(3)
 
-    def _balance(self, rows: list[int], phasors: Complexes) -> Floats | None:
+    def _balance(self, rows: list[int], phasors: Complexes, unbalance: Floats) -> _Balance | None:
         """Gains that cancel a negative sequence which never goes away; None where there is none.
 
         A real shift of the neutral leaves the line voltages balanced, whereas unequal gains do not. So
         this removes a false U0 and keeps a true one, even where the record starts during a fault.
         """
-        _, positive, negative = np.abs(sequences(phasors))
-        unbalance = negative / positive
+        if np.sort(unbalance)[len(unbalance) // 10] < 0.01:
+            return None
         head = phasors[:, : _steady_head(phasors)]
-        if np.sort(unbalance)[len(unbalance) // 10] < 0.01 or median(unbalance[: head.shape[1]]) < 0.025:
+        if median(unbalance[: head.shape[1]]) < 0.025:
             return None
         parts = head * PHASE_AXES.conj()[:, None] / np.abs(head).mean()
         gram = (parts @ parts.conj().T).real / head.shape[1]
@@ -126,16 +129,16 @@ class VoltageAudit:
         if gains.min() <= 0 or gains.max() > 4 * gains.min():
             weakest = rows[int(size.argmin())]
             message = "{} is far lower than the other phases explain: a blown VT fuse or a dead input."
-            self._note("vt_fuse", [weakest], message)
-            return np.ones(3)
+            self.note("vt_fuse", [weakest], message)
+            return _Balance(np.ones(3), is_fuse_blown=True)
         gains /= median(gains)
-        self._note(
+        self.note(
             "unequal_phase_gains",
             rows,
             f"{{}} are out of balance even between phases, as with unequal sensors. They were scaled by "
             f"{gains[0]:.2f}, {gains[1]:.2f} and {gains[2]:.2f}.",
         )
-        return gains
+        return _Balance(gains)
 
     def _use_residual(
         self, voltages: Voltages, zero: Complexes, measured: Complexes, positive: Complexes
@@ -148,26 +151,24 @@ class VoltageAudit:
         if scale is not None:
             voltages.residual_scale = scale
             if self.section.residual_scale is None and scale != self._named_scale():
-                usual = np.flatnonzero(np.isclose(abs(scale), _USUAL_SCALES))
+                usual = np.flatnonzero(np.abs(abs(scale) / _USUAL_SCALES - 1) <= 1e-5)
                 amount = _SCALE_NAMES[usual[0]] if len(usual) else f"{abs(scale):.3g} u0"
                 sign, code = (", reversed", "reversed_u0") if scale < 0 else ("", "u0_scale")
-                self._note(
-                    code, [row], f"{{}} holds {amount}{sign}, by the phase voltages. It was corrected."
-                )
+                self.note(code, [row], f"{{}} holds {amount}{sign}, by the phase voltages. It was corrected.")
             # Where the two disagree, the phases' own sum shows a blown fuse for what it is.
             apart = np.abs(zero - measured / scale)
             agrees = not voltages.is_calibrated or np.sort(apart)[-3:][0] < 0.1
-            if agrees and not is_clipped(signal[None], self.stretch.period)[0]:
+            if agrees and row not in flat_and_clipped(self.stretch, [row])[1]:
                 voltages.u0, voltages.is_calibrated = signal / signal.dtype.type(scale), True
             return
         moved, measured_moved = np.abs(zero - zero[0]).max(), np.abs(measured - measured[0]).max()
         is_named = not read_channel(self.channels[row]).is_by_field
         if is_named and abs(measured[0]) < 0.15 < measured_moved and np.abs(zero).max() < 0.005:
             message = "The phase voltages do not show the shift in {}, so its scale and sign are assumed."
-            self._note("u0_unconfirmed", [row], message)
+            self.note("u0_unconfirmed", [row], message)
             voltages.u0, voltages.is_sign_known = signal / self._named_scale(), False
         elif moved > 0.1 and measured_moved < 0.02 * moved:
-            self._note("dead_channel", [row], "{} does not follow the phase voltages; their sum was used.")
+            self.note("dead_channel", [row], "{} does not follow the phase voltages; their sum was used.")
 
     def _named_scale(self) -> float:
         assert self.section.residual is not None
@@ -184,7 +185,10 @@ class VoltageAudit:
             pair: self.stretch.signals[lines[pair]] * self._line_sign(lines[pair]) for pair in (first, second)
         }
         known[3 - first - second] = -known[first] - known[second]
-        emfs = np.array([(known[pair] - known[(pair + 2) % 3]) / 3 for pair in range(3)])
+        emfs = np.empty((3, self.stretch.signals.shape[1]), self.stretch.signals.dtype)
+        for pair in range(3):
+            emfs[pair] = (known[pair] - known[(pair + 2) % 3]) / 3
+        del known
         size = np.abs(self.stretch.phasors[lines[first]])
         if not size.any():
             return None
@@ -198,7 +202,8 @@ class VoltageAudit:
                 alone.base_v = max(
                     base_v, float(np.abs(cycle_phasors(alone.u0, self.stretch.period)).max()) / 1.15
                 )
-            alone.emfs = emfs * (alone.base_v / base_v)
+            emfs *= alone.base_v / base_v
+            alone.emfs = emfs
         return alone
 
     def _line_sign(self, row: int) -> int:
@@ -224,19 +229,20 @@ class VoltageAudit:
                 else "its size and sign"
             )
             message = f"There are no phase voltages to check {{}} against, so {unknown} had to be assumed."
-            self._note("u0_unconfirmed", [row], message + " A site file can state them.")
+            self.note("u0_unconfirmed", [row], message + " A site file can state them.")
         base = base_v or _guessed_base(self.channels[row], u0, noise)
         return Voltages(u0, None, base, is_base_known=base_v is not None, is_sign_known=is_stated)
 
 
-def _live_cycles(phasors: Complexes, signals: Floats, period: float) -> Bools:
+def _live_cycles(
+    phasors: Complexes, positive: Floats, negative: Floats, signals: Floats, period: float
+) -> Bools:
     """Cycles in which three phases turn at about their full size, rather than picking up hum or noise."""
-    _, positive, negative = np.abs(sequences(phasors))
     size = round(period)
     cycles = signals[:, : len(positive) * size].reshape(3, -1, size)
-    is_wave = (np.abs(phasors) ** 2).sum(axis=0) > 1.6 * cycles.var(axis=2).sum(axis=0)
+    is_wave = (np.abs(phasors) ** 2).sum(axis=0) > 1.6 * sum(map(variance, cycles))
     is_turning = is_wave & (positive > 1.6 * negative)
-    if is_turning.sum() < min(2, len(positive)):
+    if np.count_nonzero(is_turning) < min(2, len(positive)):
         return np.zeros_like(is_turning)
     return is_turning & (positive > 0.7 * np.sort(positive[is_turning])[-2:][0])
 
@@ -251,7 +257,7 @@ def _steady_head(phasors: Complexes) -> int:
 def _shown_scale(zero: Complexes, measured: Complexes, positive: Complexes) -> float | None:
     """The residual channel over the phases' mean: from their changes, else from a large standing value."""
     # Unequal phase gains leak the supply voltage into the mean, so its share is taken out of both.
-    supply = positive / (np.linalg.norm(positive) + 1e-30)
+    supply = positive / (np.sqrt(np.vdot(positive, positive).real) + 1e-30)
     changes = [x - supply * np.vdot(supply, x) for x in (zero, measured)]
     for (ours, theirs), least in ((changes, 0.001), ((zero, measured), 0.08)):
         size, cross = np.abs(ours).max(), np.vdot(theirs, ours).real
@@ -273,9 +279,9 @@ def _shown_scale(zero: Complexes, measured: Complexes, positive: Complexes) -> f
 def _noise(signal: Floats, period: float) -> float:
     """The RMS noise of the quietest cycle, from a difference of high enough order to drop the wave."""
     size = round(period)
-    rough = np.diff(signal, 4)
+    rough = difference(signal, 4)
     cycles = rough[: len(rough) // size * size].reshape(-1, size)
-    return float(np.sqrt((cycles**2).mean(axis=1).min() / 70))
+    return float(np.sqrt(energy(cycles).min() / size / 70))
 
 
 def _is_primary(channel: Channel, u0: Floats, noise: float) -> bool:
