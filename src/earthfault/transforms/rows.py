@@ -1,8 +1,12 @@
 """Statistics along the last axis. On an event's short signals numpy's own cost mostly overhead."""
 
+from typing import TypeVar
+
 import numpy as np
 
-from earthfault.core.arrays import Floats
+from earthfault.core.arrays import Complexes, Floats
+
+Values = TypeVar("Values", Floats, Complexes)
 
 
 def energy(x: Floats) -> Floats:
@@ -10,7 +14,7 @@ def energy(x: Floats) -> Floats:
     return np.vecdot(x, x)
 
 
-def centred(x: Floats) -> Floats:
+def centred(x: Values) -> Values:
     """`x` less its mean."""
     return x - x.sum(axis=-1, keepdims=True) / x.shape[-1]
 
@@ -19,7 +23,7 @@ def variance(x: Floats) -> Floats:
     return energy(centred(x)) / x.shape[-1]
 
 
-def difference(x: Floats, order: int = 1) -> Floats:
+def difference(x: Values, order: int = 1) -> Values:
     """As `numpy.diff`."""
     for _ in range(order):
         x = x[..., 1:] - x[..., :-1]

@@ -9,6 +9,7 @@ from earthfault.methods.relay.nature import RAISED, SHIFT, STRIKE, SUSPECT, Natu
 from earthfault.methods.relay.signals import Signals
 from earthfault.methods.relay.supply import Supply
 from earthfault.transforms.phasors import median, moving_mean
+from earthfault.transforms.rows import difference
 
 
 def large_shift(case: Case) -> Nature | None:
@@ -54,7 +55,7 @@ def restrikes(case: Case) -> Nature | None:
 
 def _current_spikes(window: Window) -> Ints:
     """Strikes too small to stand out of a swinging u0 still show in the residual currents."""
-    roughness = np.abs(np.diff(window.residual_changes, 2)).max(axis=0, initial=0)
+    roughness = np.abs(difference(window.residual_changes, 2)).max(axis=0, initial=0)
     return np.flatnonzero(roughness > max(0.3 * roughness.max(), 15 * median(roughness)))
 
 

@@ -8,6 +8,7 @@ from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.nature import SHIFT, STRIKE, SUSPECT, WEAKEST, Nature, earth_fault
 from earthfault.methods.relay.signals import Signals
 from earthfault.transforms.phasors import carrier, moving_mean
+from earthfault.transforms.rows import centred, variance
 
 
 def cut_short(signals: Signals) -> Nature:
@@ -43,15 +44,17 @@ def ferroresonance(case: Case) -> Nature | None:
     if signals.peak < SUSPECT or window.cycles < 4:
         return None
     length = round((6 if window.cycles > 7.5 else 3) * window.period)
-    tail = window.u0[-length:] - window.u0[-length:].mean()
-    if tail[length // 2 :].std() < max(0.7 * tail[: length // 2].std(), 0.1):
+    tail = centred(window.u0[-length:])
+    if variance(tail[length // 2 :]) < max(0.7**2 * variance(tail[: length // 2]), 0.1**2):
         return None
-    ratio = np.abs(np.fft.rfft(tail, 4 * length)).argmax() * window.period / (4 * length)
     fundamental = 2 * abs(tail @ carrier(length, window.period)) / length
-    share = fundamental**2 / 2 / tail.var()
-    is_off_tone = share < 0.3 and not 0.62 < ratio < 1.8
+    share = fundamental**2 / 2 / variance(tail)
     # At the fundamental it shows by a flat-topped u0 that is too large for a fault, with no phase at earth.
     is_too_large = fundamental > 1.05 and 0.6 < share < 0.99 and window.phases is not None
+    if share >= 0.3 and not is_too_large:
+        return None
+    ratio = np.abs(np.fft.rfft(tail, 4 * length)).argmax() * window.period / (4 * length)
+    is_off_tone = share < 0.3 and not 0.62 < ratio < 1.8
     if not (is_off_tone or is_too_large) or _discharges_a_phase(window, length) or case.source is not None:
         return None
     what = f"U0 swings at {ratio * window.bus.frequency_hz:.0f} Hz, and no recorded feeder drives it"

@@ -5,6 +5,7 @@ import numpy as np
 from earthfault.core.arrays import Floats
 from earthfault.methods.relay.case import Case
 from earthfault.transforms.phasors import moving_mean
+from earthfault.transforms.rows import energy
 
 
 def faulted_phase(case: Case) -> int | None:
@@ -43,7 +44,7 @@ def _by_currents(case: Case) -> int | None:
         changes = window.change_of(currents)[:, window.onset : window.onset + 3 * size]
     else:
         changes = currents[:, size:] - currents[:, :-size]
-    apart = np.linalg.norm(np.roll(changes, 1, axis=0) - np.roll(changes, 2, axis=0), axis=1)
+    apart = np.sqrt(energy(changes[[2, 0, 1]] - changes[[1, 2, 0]]))
     alike, next_alike = np.sort(apart)[:2]
     return int(apart.argmin()) if alike < 0.35 * next_alike else None
 

@@ -10,6 +10,7 @@ import numpy as np
 from earthfault.core.arrays import Complexes, Floats
 from earthfault.events.window import Window
 from earthfault.transforms.phasors import carrier, cycle_phasors, sequences, white_noise
+from earthfault.transforms.rows import centred
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ class Supply:
             return False
         late = window.change_of(signals)[:, window.onset + 2 * size : window.onset + 4 * size]
         turning = carrier(late.shape[1], window.period)
-        first, second = (np.abs(late @ turning**order).max() for order in (1, 2))
+        first, second = (np.abs(late @ wave).max() for wave in (turning, turning * turning))
         is_measurable = first > (0.04 if len(window.phase_currents) else 0.001) * np.abs(signals).max() * size
         return bool(is_measurable and second > 0.2 * first)
 
@@ -140,36 +141,41 @@ class Supply:
         return phase if has_fallen and np.sort(moved)[1] < 0.25 * moved[phase] else None
 
     @cached_property
+    def _loads(self) -> tuple[list[int], Complexes]:
+        """The feeders that have phase currents, and those currents, shaped (feeder, column, phase)."""
+        feeders = self.window.bus.feeders
+        numbers = [number for number, feeder in enumerate(feeders) if feeder.phase_rows]
+        rows = np.array([feeders[number].phase_rows for number in numbers], dtype=int).reshape(-1, 3)
+        return numbers, self.currents[rows].mT
+
+    @cached_property
     def open_conductor(self) -> tuple[int, int] | None:
         """The feeder and phase whose load fell away, leaving that feeder's currents unbalanced."""
-        if self.currents.shape[1] < 3 or self.level[-1] < 0.85:
+        numbers, loads = self._loads
+        if not numbers or loads.shape[1] < 3 or self.level[-1] < 0.85:
             return None
-        for number, feeder in enumerate(self.window.bus.feeders):
-            if not feeder.phase_rows:
-                continue
-            load = self.currents[list(feeder.phase_rows)]
-            before, change = load[:, 0], load[:, -1] - load[:, 0]
-            change = change - change.mean()
-            phase = int(np.abs(change).argmax())
-            along = change[phase] / (before[phase] + 1e-30)
+        changes = centred(loads[:, -1] - loads[:, 0])
+        phases = np.abs(changes).argmax(axis=1)
+        along = (changes / (loads[:, 0] + 1e-30))[np.arange(len(numbers)), phases]
+        for row in ((along.real < -0.1) & (np.abs(along.imag) < -along.real)).nonzero()[0]:
+            load, lost = loads[row], abs(changes[row, phases[row]])
             # The lost current returns by halves in the other two phases; a load between two leaves one alone.
-            others = np.abs(np.delete(change, phase)) / (abs(change[phase]) + 1e-30)
-            is_steady = np.abs(load[:, -1] - load[:, -2]).max() < 0.2 * abs(change[phase])
-            is_beyond_fault = abs(change[phase]) > 1.5 * abs((load[:, -1] - before).sum())
-            if (
-                along.real < -0.1
-                and abs(along.imag) < -along.real
-                and others.max() < 0.75
-                and is_steady
-                and is_beyond_fault
-            ):
-                return number, phase
+            is_shared = np.sort(np.abs(changes[row]))[1] < 0.75 * lost
+            is_steady = np.abs(load[-1] - load[-2]).max() < 0.2 * lost
+            is_beyond_fault = lost > 1.5 * abs((load[-1] - load[0]).sum())
+            if is_shared and is_steady and is_beyond_fault:
+                return numbers[row], int(phases[row])
         return None
 
     def load_change(self, feeder: int) -> float | None:
         """The lasting change in a feeder's phase currents, as a share of the larger load."""
-        rows = list(self.window.bus.feeders[feeder].phase_rows)
-        if not rows:
-            return None
-        size = np.abs(self.currents[rows] - self.currents[rows].mean(axis=0)).mean(axis=0)
-        return float(abs(size[-1] - size[0]) / (max(size[-1], size[0]) + 1e-30))
+        return self._load_changes.get(feeder)
+
+    @cached_property
+    def _load_changes(self) -> dict[int, float]:
+        numbers, loads = self._loads
+        if not numbers:
+            return {}
+        before, after = np.abs(centred(loads[:, [0, -1]])).sum(axis=2).T
+        shares = np.abs(after - before) / (np.maximum(before, after) + 1e-30)
+        return dict(zip(numbers, shares.tolist(), strict=True))
