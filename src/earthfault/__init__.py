@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from earthfault.io import read, write_comtrade
     from earthfault.report import write_report
     from earthfault.simulation import simulate
+    from earthfault.station.merge import merge_bays
 
 __version__ = "0.1.0"
 
@@ -26,6 +27,7 @@ __all__ = [
     "Recording",
     "diagnose",
     "evaluate",
+    "merge_bays",
     "read",
     "simulate",
     "write_comtrade",
@@ -43,6 +45,7 @@ _HOMES = {
     "io": ("read", "write_comtrade"),
     "report": ("write_report",),
     "simulation": ("simulate",),
+    "station.merge": ("merge_bays",),
 }
 
 

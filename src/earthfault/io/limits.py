@@ -12,6 +12,8 @@ MAX_CHANNELS = 20_000
 MAX_SAMPLES = 200_000_000
 MAX_VALUES = 2_000_000_000
 """Channels times samples."""
+MAX_BAY_FILES = 200
+"""Merged into one recording."""
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
