@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy.interpolate import Akima1DInterpolator
 from scipy.optimize import nnls
 
 from earthfault.transforms import rows
 from earthfault.transforms.band import Band
 from earthfault.transforms.fitting import NonnegativeFit
 from earthfault.transforms.phasors import carrier, cycle_phasors, extend_wave, sequences, tracked_period
+from earthfault.transforms.resampling import interpolate
 
 
 def wave(samples, period, phasor, order=1):
@@ -78,3 +80,13 @@ def test_a_long_carrier_does_not_drift():
     assert np.allclose(
         carrier(10**6, 499.7), np.exp(-2j * np.pi * np.arange(10**6) / 499.7), rtol=1e-9, atol=0
     )
+
+
+@pytest.mark.parametrize("samples", [3, 4, 50, 40_000])
+def test_interpolation_agrees_with_scipy(samples):
+    rng = np.random.default_rng(samples)
+    times = np.cumsum(rng.uniform(0.1, 1, samples))
+    signals = np.array([rng.normal(size=samples), np.sin(times), np.zeros(samples), times > times.mean()])
+    grid = np.linspace(times[0], times[-1], 2 * samples)
+    theirs = Akima1DInterpolator(times, signals, axis=1, method="makima")(grid)
+    assert np.allclose(interpolate(times, signals, grid), theirs, atol=1e-9)

@@ -14,7 +14,7 @@ from earthfault.station.frequency import measured_frequency, nominal_frequency
 from earthfault.station.layout import BayLayout, Layout, SectionLayout, present
 from earthfault.station.names import read_channel
 from earthfault.station.roles import find_layout
-from earthfault.station.timebase import LOWEST_RATE_HZ, Stretch, even_stretches, fill_missing
+from earthfault.station.timebase import LOWEST_RATE_HZ, Stretch, even_stretches, fill_missing, rows_with_holes
 from earthfault.station.voltages import PEAK_PER_KV, VoltageAudit, Voltages
 from earthfault.transforms.rows import variance
 
@@ -61,7 +61,7 @@ def understand(recording: Recording, site: "Site | None" = None) -> Station:
     layout = site.layout_for(recording) if site else None
     if stretches:
         longest = max(stretches, key=lambda stretch: stretch.signals.shape[1])
-        holed = [_rows_with_holes(stretch) for stretch in stretches]
+        holed = [rows_with_holes(stretch.signals) for stretch in stretches]
         frequency_hz = _frequency(recording, longest, layout, has_holes=any(holed))
         stretches = [replace(stretch, frequency_hz=frequency_hz) for stretch in stretches]
         findings += _fill(recording, stretches, holed)
@@ -122,10 +122,6 @@ def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None, ha
         # A line voltage keeps its angle through an earth fault.
         reference = reference - signals[strongest - 1 if strongest else 1]
     return measured_frequency(reference, stretch.rate_hz, nominal_hz, 4.0 if steady else 0.2)
-
-
-def _rows_with_holes(stretch: Stretch) -> list[int]:
-    return (~np.isfinite(stretch.signals.sum(axis=1))).nonzero()[0].tolist()
 
 
 def _fill(recording: Recording, stretches: list[Stretch], holed: list[list[int]]) -> list[Finding]:

@@ -11,6 +11,7 @@ from earthfault.core.finding import Finding
 from earthfault.core.recording import Recording
 from earthfault.station.names import read_channel
 from earthfault.transforms.phasors import cycle_phasors
+from earthfault.transforms.resampling import interpolate
 from earthfault.transforms.rows import difference
 
 LOWEST_RATE_HZ = 600.0
@@ -77,22 +78,33 @@ def _even(time_s: Floats, signals: Floats) -> Stretch:
     step = length_s / (len(time_s) - 1)
     # Time stamps are rounded to a microsecond or so; less than a fifth of a step is taken as that.
     if _jitter(time_s, step) > 0.2 * step:
-        from scipy.interpolate import Akima1DInterpolator
-
-        step = max(float(np.quantile(np.diff(time_s), 0.1)), 1 / HIGHEST_RATE_HZ, step / 8)
-        grid = np.minimum(start_s + step * np.arange(int(length_s / step) + 1), time_s[-1])
-        is_missing = ~np.isfinite(signals)
-        known = np.where(is_missing, 0, signals)
-        signals = Akima1DInterpolator(time_s, known, axis=1, method="makima")(grid).astype(signals.dtype)
-        for row in np.flatnonzero(is_missing.any(axis=1)):
-            touched = np.convolve(is_missing[row], np.ones(5), "same")
-            signals[row, np.interp(grid, time_s, touched) > 0] = np.nan
+        step = max(float(np.quantile(difference(time_s), 0.1)), 1 / HIGHEST_RATE_HZ, step / 8)
+        grid = np.arange(int(length_s / step) + 1, dtype=np.float64)
+        grid *= step
+        grid += start_s
+        signals = _on_grid(time_s, signals, np.minimum(grid, time_s[-1], out=grid))
     factor = math.ceil(1 / (step * HIGHEST_RATE_HZ) - 1e-6)
     if factor > 1:
         whole = signals.shape[1] // factor
         signals = signals[:, : whole * factor].reshape(len(signals), whole, factor).mean(axis=2)
         start_s, step = start_s + step * (factor - 1) / 2, step * factor
     return Stretch(start_s, 1 / step, signals)
+
+
+def _on_grid(time_s: Floats, signals: Floats, grid: Floats) -> Floats:
+    """What rests on a missing sample is missing too. `signals` is used up."""
+    holes = {row: ~np.isfinite(signals[row]) for row in rows_with_holes(signals)}
+    for row, is_missing in holes.items():
+        signals[row, is_missing] = 0
+    signals = interpolate(time_s, signals, grid)
+    for row, is_missing in holes.items():
+        touched = np.convolve(is_missing, np.ones(5), "same")
+        signals[row, np.interp(grid, time_s, touched) > 0] = np.nan
+    return signals
+
+
+def rows_with_holes(signals: Floats) -> list[int]:
+    return (~np.isfinite(signals.sum(axis=1))).nonzero()[0].tolist()
 
 
 def _jitter(time_s: Floats, step: float) -> float:
@@ -110,9 +122,11 @@ def fill_missing(signal: Floats, period: float) -> None:
     if is_missing.mean() > 0.5:
         signal[:] = 0
         return
-    index = np.arange(len(signal))
-    signal[is_missing] = np.interp(index[is_missing], index[~is_missing], signal[~is_missing])
     edges = np.flatnonzero(np.diff(is_missing, prepend=False, append=False)).reshape(-1, 2)
+    rims = (edges - [1, 0]).ravel()
+    rims = rims[(rims >= 0) & (rims < len(signal))]
+    if len(rims):
+        signal[is_missing] = np.interp(np.flatnonzero(is_missing), rims, signal[rims])
     size = int(period) - 1
     for start, stop in edges[::-1]:
         if start <= period + 1:
@@ -125,11 +139,15 @@ def fill_missing(signal: Floats, period: float) -> None:
             # Bend the copy to meet the samples on both sides, in case the wave has changed since.
             if stop < len(signal) and stop - start < size:
                 ends = np.array([start - 1, stop])
-                error = signal[ends] - np.interp(ends - period, index, signal)
-                signal[start:stop] += np.interp(index[start:stop], ends, error)
+                error = signal[ends] - _between(signal, ends - period)
+                signal[start:stop] += np.interp(np.arange(start, stop), ends, error)
 
 
 def _copy_cycle(signal: Floats, start: int, stop: int, shift: float) -> None:
-    source = np.clip(np.arange(start, stop) + shift, 0, len(signal) - 1.001)
+    signal[start:stop] = _between(signal, np.arange(start, stop) + shift)
+
+
+def _between(signal: Floats, positions: Floats) -> Floats:
+    source = positions.clip(0, len(signal) - 1.001)
     below = source.astype(int)
-    signal[start:stop] = signal[below] + (source - below) * (signal[below + 1] - signal[below])
+    return signal[below] + (source - below) * (signal[below + 1] - signal[below])

@@ -3,8 +3,11 @@
 import numpy as np
 
 from earthfault.core.arrays import Floats
+from earthfault.transforms.rows import difference
 
 _LOBES = 6
+_BLOCK_SAMPLES = 1 << 16
+"""Of all rows together. It bounds the scratch memory of `interpolate`."""
 
 
 def resample(x: Floats, start: float, step: float, count: int) -> Floats:
@@ -20,3 +23,35 @@ def resample(x: Floats, start: float, step: float, count: int) -> Floats:
     weights = np.sinc(distance) * np.sinc(distance / _LOBES) * (np.abs(distance) < _LOBES)
     weights /= weights.sum(axis=1, keepdims=True)
     return np.einsum("...nk,nk->...n", x.take(taps, axis=-1, mode="clip"), weights)
+
+
+def interpolate(times: Floats, rows: Floats, grid: Floats) -> Floats:
+    """`rows` at the rising times of `grid`, within `times`, by modified Akima cubics, which hardly overshoot.
+
+    scipy has the same curve, but takes half a second to import, and memory of twenty times the signal.
+    """
+    result = np.empty((len(rows), len(grid)), rows.dtype)
+    count = max(256, _BLOCK_SAMPLES // max(1, len(rows)))
+    for first in range(0, len(grid), count):
+        at = grid[first : first + count]
+        below = np.minimum(times.searchsorted(at, "right") - 1, len(times) - 2)
+        # The slope at a sample rests on two more either side.
+        part = slice(max(0, below[0] - 2), below[-1] + 4)
+        values, steps = rows[:, part].astype(np.float64), difference(times[part])
+        chords = difference(values) / steps
+        slopes = _akima_slopes(chords)
+        since, local = at - times[below], below - part.start
+        share = since / steps[local]
+        chord, left, right = chords[:, local], slopes[:, local], slopes[:, local + 1]
+        bend = (3 * chord - 2 * left - right) + share * (left + right - 2 * chord)
+        result[:, first : first + count] = values[:, local] + since * (left + share * bend)
+    return result
+
+
+def _akima_slopes(chords: Floats) -> Floats:
+    """At each sample, a mean of the chords beside it that favours the side where they change less."""
+    padded = np.pad(chords, ((0, 0), (1, 1)), "reflect", reflect_type="odd")
+    padded = np.pad(padded, ((0, 0), (1, 1)), "reflect", reflect_type="odd")
+    unrest = np.abs(difference(padded)) + np.abs(padded[:, 1:] + padded[:, :-1]) / 2
+    before, after = unrest[:, :-2], unrest[:, 2:]
+    return (after * padded[:, 1:-2] + before * padded[:, 2:-1]) / (before + after + 1e-300)

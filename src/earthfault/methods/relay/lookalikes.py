@@ -45,7 +45,8 @@ def ferroresonance(case: Case) -> Nature | None:
         return None
     length = round((6 if window.cycles > 7.5 else 3) * window.period)
     tail = centred(window.u0[-length:])
-    if variance(tail[length // 2 :]) < max(0.7**2 * variance(tail[: length // 2]), 0.1**2):
+    late = variance(tail[length // 2 :])
+    if late < 0.1**2 or late < 0.7**2 * variance(tail[: length // 2]):
         return None
     fundamental = 2 * abs(tail @ carrier(length, window.period)) / length
     share = fundamental**2 / 2 / variance(tail)
