@@ -7,8 +7,8 @@ import numpy as np
 from scipy import fft
 
 from earthfault.core.arrays import Floats
-from earthfault.station.merge_voltages import EMFS, MARGIN, U0, Trace, changes_of, resample_waves
-from earthfault.transforms.phasors import cycle_phasors, moving_mean
+from earthfault.station.merge_voltages import EMFS, MARGIN, U0, Trace, changes_of, cycle_power, resample_waves
+from earthfault.transforms.phasors import cycle_phasors
 
 _CANDIDATES = 4
 _COMPARED_CYCLES = 60
@@ -53,9 +53,8 @@ def place(anchor: Trace, other: Trace) -> Placement | None:
         return None
     kinds = (U0, EMFS) if anchor.has_emfs and other.has_emfs else (U0,)
     peaks, inside = _candidates(anchor, other, kinds)
-    trials = [trial for lag in peaks if (trial := _try(anchor, other, kinds, lag))]
-    trials = [trial for trial in trials if trial.shared > 40]
-    if trials:
+    tried = [trial for lag in peaks if (trial := _try(anchor, other, kinds, lag))]
+    if trials := [trial for trial in tried if trial.shared > 40]:
         best = min(trials, key=lambda trial: (trial.misfit > _MISFIT, np.log(trial.unexplained).sum()))
         is_sure = best.shared > 100 and all(
             _lead(best, rival) > 25 for rival in trials if abs(rival.lag - best.lag) > anchor.period / 4
@@ -65,7 +64,7 @@ def place(anchor: Trace, other: Trace) -> Placement | None:
         if is_sure and best.misfit <= allowed and abs(placement.stretch - 1) < _MOST_DRIFT:
             return placement
     # With no change to go by, it must at least agree with the anchor over nearly all its length.
-    for trial in [*trials, *(_try(anchor, other, kinds, lag) for lag in inside)]:
+    for trial in [*tried, *(_try(anchor, other, kinds, lag) for lag in inside)]:
         if trial and trial.misfit <= _MISFIT and trial.overlap > 0.8 * min(anchor.samples, other.samples):
             placement = _placement(anchor, other, trial, is_sure=False)
             if _clocks_allow(anchor, other, placement):
@@ -215,16 +214,20 @@ def _compare(
         gain = float(np.clip(product / their_energy, 0.95, 1.05))
     else:
         # From the sizes and not by least squares, which would explain any file by a gain of 0.
-        gain = float(np.copysign(np.clip(np.sqrt(own_energy / their_energy), 1 / 300, 300), product))
+        most = max(3, 0.005 / np.sqrt(their_noise)) if anchor.is_u0_calibrated else 100
+        gain = float(np.copysign(np.clip(np.sqrt(own_energy / their_energy), 0.01, most), product))
     noise = own_noise + gain**2 * their_noise
     left = ((own - gain * their) ** 2).sum(axis=0).mean() + 0.05 * noise
     shared = max(gain * product, 0) / left / 4
 
     own, their = changes_of(ours, period), gain * changes_of(theirs, period)
-    span = min(period, own.shape[1])
-    apart, change = (moving_mean((x**2).sum(axis=0), span).real for x in (own - their, own))
+    apart, change = cycle_power(own - their, period), cycle_power(own, period).max()
+    # Unequal gains of the phases leak each kind of voltage into the other.
+    leaking = U0 if rows == EMFS else EMFS
+    leak = max(anchor.largest_change(leaking), gain**2 * other.largest_change(leaking))
+    change += leak * (1 if rows == EMFS else 0.01)
     floor = max(noise, min(apart.min(), 10 * noise))
-    misfit = np.sqrt(max(apart.max() - 5 * floor, 0) / (change.max() + noise))
+    misfit = np.sqrt(max(apart.max() - 5 * floor, 0) / (change + noise))
     if is_calibrated and np.sqrt(np.mean((ours - gain * theirs) ** 2)) > 0.15:
         misfit = np.inf
     return misfit, left / own_noise, shared

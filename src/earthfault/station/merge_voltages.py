@@ -18,7 +18,8 @@ MARGIN = 3
 
 # Relays' filters agree only well below half their rate, so the rest is smoothed away.
 _SMOOTHING = np.array([1, 3, 4, 3, 1]) / 12
-_LEAST_NOISE = 2e-5
+_LEAST_NOISE = np.array([1.5e-4, 5e-4, 5e-4, 5e-4])
+"""Two relays agree no better than this, once resampled."""
 _BLOCK = 8192
 
 
@@ -58,7 +59,7 @@ class Trace:
         # From one cycle to the next, so that harmonics do not count as noise in a slow file.
         lag = round(bus.period)
         rough = np.array([min(white_noise(row), white_noise(row[lag:] - row[:-lag]) / 2**0.5) for row in raw])
-        noise = 2 * rough**2 * (_SMOOTHING @ _SMOOTHING) / step + _LEAST_NOISE**2
+        noise = 2 * rough**2 * (_SMOOTHING @ _SMOOTHING) / step + _LEAST_NOISE[: len(raw)] ** 2
         return cls(recording, bus, period, rate_hz, signals, noise)
 
     @property
@@ -76,6 +77,10 @@ class Trace:
     @cached_property
     def changes(self) -> Floats:
         return changes_of(self.signals, self.period)
+
+    def largest_change(self, rows: slice) -> float:
+        """The mean power of `changes` in their strongest cycle; 0 for rows that the file lacks."""
+        return float(cycle_power(self.changes[rows], self.period).max())
 
     def time_s(self, sample: float) -> float:
         """In the recording's own time."""
@@ -103,6 +108,11 @@ class Trace:
             if rows != U0 or before < 0.1 or (len(after) and after.max() > 1.2 * before):
                 found.append((at, bool(calm > 10 * period)))
         return found
+
+
+def cycle_power(signals: Floats, period: int) -> Floats:
+    """Of the rows together, in the cycle that starts at each sample."""
+    return moving_mean((signals**2).sum(axis=0), min(period, signals.shape[1])).real
 
 
 def changes_of(signals: Floats, period: int) -> Floats:
