@@ -4,14 +4,12 @@ from dataclasses import replace
 
 from earthfault.core.bus import Bus
 from earthfault.core.diagnosis import EventDiagnosis
-from earthfault.diagnosis.timeline import Timeline
-from earthfault.events.finder import find_events
-from earthfault.events.window import CYCLES_AFTER, Window, cut_windows
+from earthfault.diagnosis.section import SectionJudge
 from earthfault.methods import Method
 
 
 def judge_events(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
-    return _without_echoes(_in_order(buses, method))
+    return without_echoes(_in_order(buses, method))
 
 
 def _in_order(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
@@ -22,9 +20,7 @@ def _in_order(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
         if events and events[0].kind == "in_progress" and timed:
             began, fault = timed[-1]
             if (fault.bus, fault.has_cleared) == (bus.name, False):
-                rest = events.pop(0)
-                lasting = round(bus.start_s - began + (rest.duration_s or 0), 4)
-                timed[-1] = began, replace(fault, duration_s=lasting, has_cleared=rest.has_cleared)
+                timed[-1] = began, carried_on(fault, events.pop(0), bus.start_s - began)
         latest = bus.start_s
         for event in events:
             latest = event.onset_s or latest
@@ -32,31 +28,19 @@ def _in_order(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
     return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
 
 
+def carried_on(fault: EventDiagnosis, rest: EventDiagnosis, since_s: float) -> EventDiagnosis:
+    """A fault and its `rest`, which was in progress when the signals came back `since_s` after its onset."""
+    lasting = round(since_s + (rest.duration_s or 0), 4)
+    return replace(fault, duration_s=lasting, has_cleared=rest.has_cleared)
+
+
 def _bus_events(bus: Bus, method: Method) -> list[EventDiagnosis]:
-    timeline = Timeline(bus)
-    for window in cut_windows(bus, find_events(bus)):
-        # A fault's clearing rings on, and its halves could pass for switching and a new fault.
-        halves = window.halves() if timeline.pause_before(window) > CYCLES_AFTER else None
-        for part, event in _judged(window, halves, method):
-            timeline.add(part, event)
-    return [_rounded(event) for event in timeline.events]
+    judge = SectionJudge(bus, method)
+    judge.scan(bus)
+    return [rounded(entry.event) for entry in judge.as_if_ended(bus, 0).entries]
 
 
-def _judged(
-    window: Window, halves: tuple[Window, Window] | None, method: Method
-) -> list[tuple[Window, EventDiagnosis]]:
-    """One event; or two, where switching is followed so closely by a fault that they share a window."""
-    if halves:
-        head, tail = halves
-        first = method.judge(head)
-        if first.verdict != "earth_fault":
-            second = method.judge(tail)
-            if second.verdict == "earth_fault" and (second.u0_percent or 0) > 1.5 * (first.u0_percent or 0):
-                return [(head, first), (tail, second)]
-    return [(window, method.judge(window))]
-
-
-def _rounded(event: EventDiagnosis) -> EventDiagnosis:
+def rounded(event: EventDiagnosis) -> EventDiagnosis:
     """No more digits than the estimates have."""
 
     def figures(value: float | None) -> float | None:
@@ -73,7 +57,7 @@ def _rounded(event: EventDiagnosis) -> EventDiagnosis:
     )
 
 
-def _without_echoes(events: list[EventDiagnosis]) -> list[EventDiagnosis]:
+def without_echoes(events: list[EventDiagnosis]) -> list[EventDiagnosis]:
     """A fault shows faintly on the other sections, through the transformer's winding capacitance."""
     faults = [event for event in events if event.verdict == "earth_fault"]
     if len({event.bus for event in events}) < 2:

@@ -1,7 +1,7 @@
 """Join a section's events into faults: restrikes, growth and clearing belong to the fault that began them."""
 
-from dataclasses import replace
-from functools import cached_property
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,47 +19,95 @@ _PAUSE_CYCLES = 25
 """A strike after a longer pause is a new fault."""
 
 
+@dataclass(slots=True)
+class Entry:
+    """One event, or one fault with all that belongs to it. Samples count from the stretch's first."""
+
+    event: EventDiagnosis
+    onset: int
+    reference: complex = 0
+    """Where U0 stood before a fault."""
+    followed_to: int | None = None
+    """The next cycle to look at, for a fault that has outlasted its windows."""
+
+
 class Timeline:
-    """Takes one section's judged events in order."""
+    """Takes one section's judged events in order, with all of its signals or with the latest of them."""
 
     def __init__(self, bus: Bus) -> None:
-        self._bus = bus
-        self._events: list[EventDiagnosis] = []
-        self._fault: tuple[int, Window] | None = None
-        """The latest earth fault's place in the list, and its first window."""
+        self.entries: list[Entry] = []
+        self._fault: Entry | None = None
+        """The latest earth fault."""
+        self._bus, self._start = bus, 0
+        self._phasors: Complexes | Floats | None = None
+        self.cycle = round(bus.period)
+        """In samples."""
 
-    def add(self, window: Window, event: EventDiagnosis) -> None:
-        if self._fault and self._absorb(*self._fault, window, event):
-            return
-        if event.verdict == "earth_fault":
-            self._fault = len(self._events), window
-            event = self._followed(window, window, event)
-        if event.verdict != "no_event" or event.findings:
-            self._events.append(event)
+    def copy(self) -> "Timeline":
+        twin = copy(self)
+        twin.entries = [copy(entry) for entry in self.entries]
+        twin._fault = next(
+            (new for new, old in zip(twin.entries, self.entries, strict=True) if old is self._fault), None
+        )
+        return twin
 
     @property
-    def events(self) -> list[EventDiagnosis]:
-        return self._events
+    def needed_from(self) -> int | None:
+        """The first sample that `move_to` must bring for the faults that are being followed."""
+        cycles = [entry.followed_to for entry in self.entries if entry.followed_to is not None]
+        return min(cycles) * self.cycle if cycles else None
+
+    def move_to(self, bus: Bus, start: int) -> None:
+        """Go on with later signals. They begin at `start`, a whole number of cycles into the stretch."""
+        self._bus, self._start, self._phasors = bus, start, None
+        for entry in self.entries:
+            if entry.followed_to is not None:
+                self._follow(entry, entry.followed_to)
+
+    def add(self, window: Window, event: EventDiagnosis) -> None:
+        """`window` is cut from the latest signals."""
+        if self._fault and self._absorb(self._fault, window, event):
+            return
+        entry = Entry(event, self._start + window.event.onset)
+        if event.verdict == "earth_fault":
+            self._fault = entry
+            if window.event.has_onset and (cycle := self._cycle(window.event.onset)) > 0:
+                entry.reference = self._u0[cycle - 1]
+            self._carry_on(entry, window)
+        if event.verdict != "no_event" or event.findings:
+            self.entries.append(entry)
+
+    def take_closed(self, next_onset: int) -> list[Entry]:
+        """Remove the entries that no event can change which begins at `next_onset` or later."""
+        if self._fault and self._fault.followed_to is None and self._pause(next_onset) > _PAUSE_CYCLES:
+            self._fault = None
+        entries, self.entries, closed = self.entries, [], list[Entry]()
+        for entry in entries:
+            (self.entries if entry is self._fault or entry.followed_to is not None else closed).append(entry)
+        return closed
 
     def pause_before(self, window: Window) -> float:
         """Cycles from the end of the latest fault to this onset: negative while it lasts."""
+        return self._pause(self._start + window.event.onset)
+
+    def _pause(self, onset: int) -> float:
         if self._fault is None:
             return np.inf
-        index, first = self._fault
-        since_s = (window.event.onset - first.event.onset) / self._bus.rate_hz
-        return (since_s - (self._events[index].duration_s or 0)) * self._bus.frequency_hz
+        since_s = (onset - self._fault.onset) / self._bus.rate_hz
+        return (since_s - (self._fault.event.duration_s or 0)) * self._bus.frequency_hz
 
-    def _absorb(self, index: int, first: Window, window: Window, event: EventDiagnosis) -> bool:
-        fault = self._events[index]
-        since_s = (window.event.onset - first.event.onset) / self._bus.rate_hz
+    def _absorb(self, entry: Entry, window: Window, event: EventDiagnosis) -> bool:
+        fault = entry.event
+        since_s = (self._start + window.event.onset - entry.onset) / self._bus.rate_hz
         pause = self.pause_before(window)
         if pause > _PAUSE_CYCLES or event.verdict == "other_fault":
             return False
-        before, after = self._shift_around(first, window)
+        before, after = self._shift_around(entry, window)
         if pause < 2:
             if after < 0.6 * before and (event.strikes or 1) < 3:
                 if fault.has_cleared or after < _GONE * before:
-                    self._events[index] = replace(fault, duration_s=since_s, has_cleared=True)
+                    entry.event = replace(fault, duration_s=since_s, has_cleared=True)
+                    entry.followed_to = None
                 return True
             if event.verdict != "earth_fault":
                 return event.verdict != "disturbance" or event.kind in ("ring_down", "unbalance_change")
@@ -68,42 +116,47 @@ class Timeline:
             return False
         if event.verdict != "earth_fault" or _is_another(fault, event, has_grown=after > 2 * before):
             return False
-        merged = _merge(fault, event, since_s, is_restrike=pause >= 0 or (event.strikes or 1) > 1)
-        self._events[index] = self._followed(first, window, merged)
+        entry.event = _merge(fault, event, since_s, is_restrike=pause >= 0 or (event.strikes or 1) > 1)
+        self._carry_on(entry, window)
         return True
 
-    @cached_property
+    @property
     def _u0(self) -> Complexes | Floats:
         """U0 by cycle, against the supply's angle so that a drifting frequency does not move it."""
-        u0 = cycle_phasors(self._bus.u0, self._bus.period) / self._bus.base_v
-        if self._bus.emfs is None:
-            return np.abs(u0)
-        return u0 * np.exp(-1j * np.angle(cycle_phasors(self._bus.emfs[0], self._bus.period)))
+        if self._phasors is None:
+            bus = self._bus
+            if bus.emfs is None:
+                self._phasors = np.abs(cycle_phasors(bus.u0, bus.period)) / bus.base_v
+            else:
+                u0, supply = cycle_phasors(np.array([bus.u0, bus.emfs[0]]), bus.period)
+                self._phasors = u0 / bus.base_v * np.exp(-1j * np.angle(supply))
+        return self._phasors
 
     def _cycle(self, sample: int) -> int:
-        return min(sample // round(self._bus.period), len(self._u0) - 1)
+        """Both count in the latest signals."""
+        return min(sample, self._bus.samples - self.cycle) // self.cycle
 
-    def _shifts(self, first: Window, start: int, stop: int | None) -> Floats:
-        """How far U0 is from where it stood before the fault, over a range of cycles."""
-        has_reference = first.event.has_onset and self._cycle(first.event.onset) > 0
-        reference = self._u0[self._cycle(first.event.onset) - 1] if has_reference else 0
-        return np.abs(self._u0[start:stop] - reference)
-
-    def _shift_around(self, first: Window, window: Window) -> tuple[float, float]:
+    def _shift_around(self, entry: Entry, window: Window) -> tuple[float, float]:
+        """How far U0 is from where it stood before the fault, before a window's onset and at its end."""
+        shifts = np.abs(self._u0 - entry.reference)
         cycle, last = self._cycle(window.event.onset), self._cycle(window.stop - round(window.period))
-        before = self._shifts(first, max(0, cycle - 1), max(1, cycle))[0]
-        return float(before), float(self._shifts(first, max(cycle, last - 1), max(cycle, last) + 1).max())
+        after = shifts[max(cycle, last - 1) : max(cycle, last) + 1].max()
+        return float(shifts[max(0, cycle - 1)]), float(after)
 
-    def _followed(self, first: Window, window: Window, fault: EventDiagnosis) -> EventDiagnosis:
-        """Carry a fault that outlasts its window on, until U0 falls back or the record ends."""
-        if fault.has_cleared or window.stop == self._bus.samples:
-            return fault
-        cycle = max(self._cycle(window.event.onset), self._cycle(window.stop) - 1)
-        shifts = self._shifts(first, cycle, None)
-        gone = np.flatnonzero(shifts < _GONE * (fault.u0_percent or 0) / 100)
-        end = (cycle + gone[0]) * round(self._bus.period) if len(gone) else self._bus.samples
-        return replace(
-            fault, duration_s=(end - first.event.onset) / self._bus.rate_hz, has_cleared=bool(len(gone))
+    def _carry_on(self, entry: Entry, window: Window) -> None:
+        entry.followed_to = None
+        if not entry.event.has_cleared and window.stop != self._bus.samples:
+            cycle = max(self._cycle(window.event.onset), self._cycle(window.stop) - 1)
+            self._follow(entry, self._start // self.cycle + cycle)
+
+    def _follow(self, entry: Entry, cycle: int) -> None:
+        """Carry a fault that outlasts its window on, until U0 falls back or the signals end."""
+        shifts = np.abs(self._u0[cycle - self._start // self.cycle :] - entry.reference)
+        gone = np.flatnonzero(shifts < _GONE * (entry.event.u0_percent or 0) / 100)
+        end = (cycle + gone[0]) * self.cycle if len(gone) else self._start + self._bus.samples
+        entry.followed_to = None if len(gone) else cycle + len(shifts)
+        entry.event = replace(
+            entry.event, duration_s=(end - entry.onset) / self._bus.rate_hz, has_cleared=bool(len(gone))
         )
 
 

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
 
 import numpy as np
 
 from earthfault.core.arrays import Floats
 from earthfault.core.bus import Bus, Feeder
-from earthfault.events.finder import Event
+from earthfault.events.event import Event
 from earthfault.transforms.phasors import cycle_phasors, extend_wave, tracked_period
 
 CYCLES_AFTER = 16
@@ -78,11 +77,11 @@ class Window:
 
     @cached_property
     def u0(self) -> Floats:
-        return self._cut(self.bus.u0) / self.bus.base_v
+        return self._per_unit(self.bus.u0)
 
     @cached_property
     def emfs(self) -> Floats | None:
-        return None if self.bus.emfs is None else self._cut(self.bus.emfs) / self.bus.base_v
+        return None if self.bus.emfs is None else self._per_unit(self.bus.emfs)
 
     @cached_property
     def phases(self) -> Floats | None:
@@ -94,8 +93,9 @@ class Window:
             return None
         phases = self.emfs + self.u0
         lead = round(self.period)
-        is_offset = self.onset >= lead and np.abs(self.u0[:lead].mean()) < 0.15
-        return phases - phases[:, :lead].mean(axis=1, keepdims=True) if is_offset else phases
+        if self.onset >= lead and abs(self.u0[:lead].sum()) < 0.15 * lead:
+            phases -= phases[:, :lead].sum(axis=1, keepdims=True) / lead
+        return phases
 
     @cached_property
     def residuals(self) -> Floats:
@@ -115,7 +115,7 @@ class Window:
 
     @cached_property
     def _changes(self) -> Floats:
-        return self.change_of(np.vstack([self.u0, self.residuals.reshape(-1, len(self.u0))]))
+        return self.change_of(np.concatenate([self.u0[None], self.residuals.reshape(-1, len(self.u0))]))
 
     def change_of(self, signals: Floats) -> Floats:
         """`signals` less their wave before the onset; less their offset only, where no cycle precedes it."""
@@ -134,6 +134,9 @@ class Window:
     def _cut(self, signals: Floats) -> Floats:
         return signals[..., self.start : self.stop].astype(np.float64)
 
+    def _per_unit(self, volts: Floats) -> Floats:
+        return np.divide(volts[..., self.start : self.stop], self.bus.base_v, dtype=np.float64)
+
 
 def _margin(period: float) -> int:
     """An onset is found a little late when the change starts gently."""
@@ -144,16 +147,16 @@ def _whole_cycles(samples: int, period: float) -> int:
     return round(max(1, samples // period) * period)
 
 
+def cut_window(bus: Bus, event: Event, previous: float, following: int) -> Window:
+    """`previous` and `following` are the neighbouring onsets; without one, -inf and the bus's length."""
+    cycles_before = 2 if event.onset - previous > 5 * bus.period else 1
+    lead = round(cycles_before * bus.period) + _margin(bus.period) if event.has_onset else 0
+    stop = min(following, event.onset + round(CYCLES_AFTER * bus.period))
+    return Window(bus, event, max(0, event.onset - lead), stop)
+
+
 def cut_windows(bus: Bus, events: list[Event]) -> list[Window]:
     """One window for each event, which stops short of the next."""
-    windows = []
-    previous = -np.inf
-    for event, following in zip_longest(events, events[1:]):
-        cycles_before = 2 if event.onset - previous > 5 * bus.period else 1
-        lead = round(cycles_before * bus.period) + _margin(bus.period) if event.has_onset else 0
-        stop = min(
-            following.onset if following else bus.samples, event.onset + round(CYCLES_AFTER * bus.period)
-        )
-        windows.append(Window(bus, event, max(0, event.onset - lead), stop))
-        previous = event.onset
-    return windows
+    onsets = [event.onset for event in events]
+    neighbours = zip(events, [-np.inf, *onsets], [*onsets[1:], bus.samples], strict=False)
+    return [cut_window(bus, event, previous, following) for event, previous, following in neighbours]
