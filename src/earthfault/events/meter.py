@@ -129,12 +129,12 @@ class Meter:
         rows, count, size = now.shape
         history = np.empty((rows + 1, HISTORY + count))
         history[:, :HISTORY] = self._energies
-        self._energies, energy = history[:, -HISTORY:].copy(), history[:, HISTORY:]
+        energy = history[:, HISTORY:]
         # Filtered to the fundamental, a change in u0 stands out of noise that hides it sample by sample.
         slow_change, level = self._fundamentals(np.array([change[0], now[0]]))
         energy[:-1] = np.einsum("rbk,rbk->rb", change, change) / size
         energy[-1] = slow_change**2 / 2
-        noise = self._recent(history)
+        noise, self._energies = self._recent(history), history[:, -HISTORY:].copy()
 
         lines, currents = self._lines, self._currents
         floor = self._floors.repeat(count, axis=1)
