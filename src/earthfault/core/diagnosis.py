@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from earthfault.core.finding import Finding
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
     from earthfault.core.origin import Origin
 
 Verdict = Literal["earth_fault", "other_fault", "disturbance", "no_event", "undetermined"]
@@ -94,3 +96,16 @@ class Diagnosis(Answer):
     def to_dict(self) -> dict[str, Any]:
         """As `earthfault diagnose --json` prints it."""
         return {"schema_version": SCHEMA_VERSION, "file": self.file, **asdict(self)}
+
+    def plot(
+        self, event: int | None = None, *, start_s: float | None = None, stop_s: float | None = None
+    ) -> "Figure":
+        """A plotly figure of the report's waveforms: the whole record, or around `events[event]`."""
+        from earthfault.report.notebook import plot_diagnosis
+
+        return plot_diagnosis(self, event, start_s, stop_s)
+
+    def _repr_html_(self) -> str:
+        from earthfault.report.notebook import diagnosis_html
+
+        return diagnosis_html(self)

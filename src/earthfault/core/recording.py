@@ -1,13 +1,18 @@
 """A recording as it was stored. The readers and the simulator both make one."""
 
+from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from earthfault.core.arrays import Bools, Floats
 from earthfault.core.finding import Finding
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +80,35 @@ class Recording:
         return len(self.time_s)
 
     @property
+    def length_s(self) -> float:
+        return float(self.time_s[-1]) if self.samples else 0.0
+
+    @property
+    def trigger_s(self) -> float | None:
+        """From the first sample; None unless the header puts the trigger after it and within the record."""
+        if self.start is None or self.trigger is None:
+            return None
+        after_s = (self.trigger.replace(tzinfo=None) - self.start.replace(tzinfo=None)).total_seconds()
+        return after_s if 0 < after_s <= self.length_s else None
+
+    @property
     def label(self) -> str:
         """How a message names this recording."""
         return str(self.path) if self.path else "the recording"
+
+    def plot(
+        self,
+        channels: Sequence[str] | None = None,
+        *,
+        start_s: float | None = None,
+        stop_s: float | None = None,
+    ) -> "Figure":
+        """A plotly figure of the analog channels as stored, and the status channels that change."""
+        from earthfault.report.notebook import plot_recording
+
+        return plot_recording(self, channels, start_s, stop_s)
+
+    def _repr_html_(self) -> str:
+        from earthfault.report.notebook import recording_html
+
+        return recording_html(self)

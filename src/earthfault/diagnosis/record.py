@@ -51,7 +51,7 @@ def diagnose(
     main = _main_event(events)
     if main is not None:
         answer: Answer = events[main]
-    elif _examined_s(station.buses) > 0.8 * recording.time_s[-1:].sum():
+    elif _examined_s(station.buses) > 0.8 * recording.length_s:
         answer = Answer(
             verdict="no_event", confidence=0.98, reason="Nothing changes beyond the record's own noise."
         )
@@ -94,7 +94,7 @@ def _files(recording: Recording) -> Iterator[Path]:
 
 
 def _mean_rate_hz(recording: Recording) -> float | None:
-    length_s = recording.time_s[-1:].sum()
+    length_s = recording.length_s
     return float(f"{(recording.samples - 1) / length_s:.12g}") if length_s > 0 else None
 
 

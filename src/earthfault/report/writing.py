@@ -1,23 +1,62 @@
-"""Write a report, and the scripts that the pages of an archive share."""
+"""Write a report, and the script that the pages of an archive share."""
 
-from html import escape
+import os
+from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from earthfault.core.diagnosis import Diagnosis
+from earthfault.core.errors import WriteError
 from earthfault.core.files import replacing
-from earthfault.report.source import source_of
+from earthfault.report.contents import page_contents
+from earthfault.report.templates import FOLDER, render
+
+SCRIPT_NAME = "earthfault-report-1.js"
+"""The number is that of the pages' data format, so that older pages in a folder keep their script."""
 
 
-def write_report(diagnosis: Diagnosis, path: str | Path, *, assets: Path | None = None) -> None:
-    hashes = "".join(f"<p>{escape(file.name)} {file.sha256}" for file in source_of(diagnosis).hashes())
-    events = "".join(f'<p id="event-{k}">{escape(e.reason)}' for k, e in enumerate(diagnosis.events))
-    with replacing(Path(path)) as scratch:
-        page = f'<!doctype html><meta charset="utf-8"><h1>{diagnosis.verdict}</h1>{events}{hashes}'
-        scratch.write_text(page, encoding="utf-8")
+def write_report(diagnosis: Diagnosis, path: str | Path, *, assets: str | Path | None = None) -> None:
+    """Write one page that opens offline. Each event is at `#event-N`, by its index in `diagnosis.events`.
+
+    With `assets`, a folder, the page links to the script that `write_assets` puts there, and is 5 MB
+    smaller. Raises an `EarthfaultError` if the recording has changed since it was diagnosed.
+    """
+    path = Path(path)
+    contents = page_contents(diagnosis)
+    if any(_is_same_file(path, file.path) for file in contents["origin"].files):
+        raise WriteError(f"{path}: is the recording itself. Give the report another name, such as out.html.")
+    if assets is not None and not (Path(assets) / SCRIPT_NAME).exists():
+        write_assets(assets)
+    link = None if assets is None else _link(Path(assets) / SCRIPT_NAME, path.parent)
+    # A file's name may hold bytes that are no text.
+    page = render("report.html", link=link, **contents).encode(errors="replace")
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        head, end, tail = page.rpartition(b"</body>")
+        file.writelines([head, *([] if link else [b"<script>", _script(), b"</script>"]), end, tail])
 
 
 def write_assets(folder: str | Path) -> None:
+    """Write the script for pages made with `write_report(..., assets=folder)`."""
+    with replacing(Path(folder) / SCRIPT_NAME) as scratch:
+        scratch.write_bytes(_script())
+
+
+@cache
+def _script() -> bytes:
     from plotly.offline import get_plotlyjs
 
-    with replacing(Path(folder) / "report.js") as scratch:
-        scratch.write_text(get_plotlyjs(), encoding="utf-8")
+    return get_plotlyjs().encode() + b";\n" + (FOLDER / "report.js").read_bytes()
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
+def _link(target: Path, folder: Path) -> str:
+    try:
+        return quote(os.fsencode(Path(os.path.relpath(target, folder)).as_posix()))
+    except ValueError:  # On Windows, another drive.
+        return target.absolute().as_uri()

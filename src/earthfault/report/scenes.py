@@ -1,0 +1,136 @@
+"""Each event of a diagnosis, placed on the signals again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from earthfault.core.arrays import Floats
+from earthfault.core.bus import PHASES, Bus
+from earthfault.core.diagnosis import Diagnosis, EventDiagnosis
+from earthfault.events.event import Event
+from earthfault.events.finder import find_events
+from earthfault.events.window import CYCLES_AFTER, Window, cut_windows
+from earthfault.methods.relay.strikes import find_strikes
+from earthfault.report.thinning import Span
+from earthfault.transforms.phasors import white_noise
+
+_SMALLEST_STRIKE = 0.08
+_ORDER = ("earth_fault", "undetermined", "other_fault", "disturbance", "no_event")
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    index: int
+    """In `Diagnosis.events`."""
+    event: EventDiagnosis
+    window: Window
+    bus: Bus
+
+    @property
+    def start_s(self) -> float:
+        return self.window.time_s(self.window.onset)
+
+    @property
+    def stop_s(self) -> float:
+        return self.start_s + (self.event.duration_s or 0)
+
+    def around(self, cycles_before: float, cycles_after: float) -> Span:
+        hertz = self.bus.frequency_hz
+        return self.start_s - cycles_before / hertz, self.start_s + cycles_after / hertz
+
+    @property
+    def view(self) -> Span:
+        """What zooming to the event shows."""
+        return self.around(2, min(max(8, (self.stop_s - self.start_s) * self.bus.frequency_hz + 4), 25))
+
+    @property
+    def names(self) -> list[str]:
+        return [feeder.name for feeder in self.window.bus.feeders]
+
+    @property
+    def reversed_names(self) -> set[str]:
+        """The CTs that this event showed to be reversed. The bus has them as recorded."""
+        return {name for f in self.event.findings if f.code == "reversed_ct" for name in f.channels}
+
+    @cached_property
+    def currents(self) -> Floats:
+        """Each feeder's change, with the polarity that the verdict rests on."""
+        signs = np.where([name in self.reversed_names for name in self.names], -1.0, 1.0)
+        return self.window.residual_changes * signs[:, None]
+
+    @cached_property
+    def strikes_s(self) -> list[float]:
+        """Of a fault that strikes more than once: the steps in U0 that discharge its phase."""
+        if self.event.verdict != "earth_fault" or (self.event.strikes or 1) < 2:
+            return []
+        bus, margin = self.bus, round(self.bus.period / 2)
+        first, stop = (round((t - bus.start_s) * bus.rate_hz) for t in (self.start_s, self.stop_s))
+        stop, size = min(stop + margin // 2, bus.samples), round(CYCLES_AFTER * bus.period)
+        found = [
+            at
+            for start in range(first - margin // 2, stop, size)
+            for at in self._ignitions(slice(max(0, start - margin), start + size + margin))
+            if start <= at < min(start + size, stop)
+        ]
+        return [round(bus.start_s + at / bus.rate_hz, 6) for at in found]
+
+    def _ignitions(self, part: slice) -> list[int]:
+        bus = self.bus
+        u0 = bus.u0[part].astype(np.float64) / bus.base_v
+        strikes = find_strikes(u0, bus.period, white_noise(u0))
+        before, after = (np.clip(strikes.at + side * strikes.reach, 0, len(u0) - 1) for side in (-1, 1))
+        if self.event.phase and bus.emfs is not None and bus.is_sign_known:
+            emf = bus.emfs[PHASES.index(self.event.phase), part][before] / bus.base_v
+            ignites = np.sign(strikes.steps) * (emf + u0[before]) < -0.15
+        else:
+            ignites = np.abs(u0[after]) > 0.7 * np.abs(u0[before])
+        return (part.start + strikes.at[ignites & (np.abs(strikes.steps) > _SMALLEST_STRIKE)]).tolist()
+
+
+def place_events(diagnosis: Diagnosis, buses: Sequence[Bus]) -> list[Scene]:
+    """The main event first, then the graver before the slighter."""
+    placed: dict[Bus, list[tuple[int, Event]]] = {}
+    for name in dict.fromkeys(bus.name for bus in buses):
+        events = [(index, event) for index, event in enumerate(diagnosis.events) if event.bus == name]
+        for bus, index, found in _on_section(events, [bus for bus in buses if bus.name == name]):
+            placed.setdefault(bus, []).append((index, found))
+    scenes = []
+    for bus, pairs in placed.items():
+        for (index, _), window in zip(pairs, cut_windows(bus, [found for _, found in pairs]), strict=True):
+            event = diagnosis.events[index]
+            is_set_aside = event.feeder in dict(bus.set_aside)
+            if window.stop > window.event.onset:
+                scenes.append(Scene(index, event, window.widened() if is_set_aside else window, bus))
+    return sorted(
+        scenes, key=lambda s: (s.index != diagnosis.main_event, _ORDER.index(s.event.verdict), s.index)
+    )
+
+
+def focus_spans(scenes: Sequence[Scene]) -> list[Span]:
+    """Where every sample is wanted, most wanted first: onsets, ends, and then what lies between."""
+    onsets = [scene.around(2, 6) for scene in scenes]
+    ends = [(scene.stop_s - 0.04, scene.stop_s + 0.08) for scene in scenes if scene.event.has_cleared]
+    views = [scene.view for scene in scenes]
+    return [*onsets[:1], *views[:1], *onsets[1:], *ends, *views[1:]]
+
+
+def _on_section(
+    events: list[tuple[int, EventDiagnosis]], stretches: list[Bus]
+) -> Iterator[tuple[Bus, int, Event]]:
+    # A diagnosis gives no time for an event without an onset, so the finder is asked, and only then.
+    unmarked = ((bus, found) for bus in stretches for found in find_events(bus) if not found.has_onset)
+    latest_s = -np.inf
+    for index, event in events:
+        if event.onset_s is None:
+            later = (
+                pair for pair in unmarked if pair[0].start_s + pair[1].onset / pair[0].rate_hz > latest_s
+            )
+            if pair := next(later, None):
+                yield pair[0], index, pair[1]
+            continue
+        latest_s = event.onset_s
+        bus = next((bus for bus in reversed(stretches) if bus.start_s <= latest_s + 1e-6), stretches[0])
+        onset = min(max(0, round((latest_s - bus.start_s) * bus.rate_hz)), bus.samples - 1)
+        yield bus, index, Event(onset, onset + max(1, round((event.duration_s or 0) * bus.rate_hz)))

@@ -1,0 +1,112 @@
+"""A verdict in words."""
+
+from datetime import datetime, timedelta
+
+from earthfault.core.diagnosis import Answer, Diagnosis
+from earthfault.core.recording import Recording
+
+_KINDS = {
+    "in_progress": "already in progress",
+    "vt_fuse": "blown VT fuse",
+    "standing_u0": "standing U0",
+    "coupled": "coupled from another section",
+    "high_impedance": "high impedance",
+    "self_clearing": "self-clearing",
+    "multi_phase": "several phases",
+}
+_MOST_LISTED = 12
+_VERDICTS = {"other_fault": "Another kind of fault", "no_event": "No event"}
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def headline(answer: Answer) -> str:
+    text = _VERDICTS.get(answer.verdict) or words(answer.verdict).capitalize()
+    if answer.verdict == "earth_fault":
+        unplaced = (
+            " on the bus or an unrecorded feeder" if answer.location == "elsewhere" else ", feeder unknown"
+        )
+        text += f" on {answer.feeder}" if answer.feeder else unplaced
+    elif answer.kind:
+        text += f": {kind(answer)}"
+    return text + (f", phase {answer.phase}" if answer.phase else "")
+
+
+def sentence(answer: Answer) -> str:
+    text = headline(answer)
+    if answer.onset_s is not None:
+        text += f", at {answer.onset_s:.4f} s"
+    if answer.resistance_ohm is not None:
+        text += f", through about {ohms(answer.resistance_ohm)}"
+    if answer.verdict == "disturbance":
+        return f"No earth fault. {text}."
+    return f"{text}."
+
+
+def kind(answer: Answer) -> str:
+    return _KINDS.get(answer.kind or "") or words(answer.kind or "")
+
+
+def ohms(value: float) -> str:
+    return f"{value / 1000:.3g}\u00a0kΩ" if value >= 1000 else f"{value:.3g}\u00a0Ω"
+
+
+def signed(value: float) -> str:
+    return f"{value:+z.2f}".replace("-", "−")
+
+
+def seconds(value: float) -> str:
+    return f"{1000 * value:.1f}\u00a0ms" if abs(value) < 1 else f"{value:.3f}\u00a0s"
+
+
+def duration(answer: Answer) -> str:
+    if answer.duration_s is None or answer.verdict != "earth_fault":
+        return ""
+    return ("" if answer.has_cleared else "at least ") + seconds(answer.duration_s)
+
+
+def clock_time(start: datetime, after_s: float = 0.0) -> str:
+    try:
+        return (start + timedelta(seconds=after_s)).isoformat(" ", "milliseconds")
+    except OverflowError:
+        return ""
+
+
+def about(recording: Recording) -> str:
+    start = clock_time(recording.start) if recording.start else ""
+    length = f"{recording.length_s:.3f} s, {recording.samples:,} samples"
+    return " · ".join(filter(None, [recording.station, recording.device, start, length]))
+
+
+def listed_events(diagnosis: Diagnosis) -> list[int]:
+    """Those that a summary has room for: the main one, and others of its verdict before the rest."""
+    events = diagnosis.events
+    ranked = sorted(
+        range(len(events)), key=lambda k: (k != diagnosis.main_event, events[k].verdict != diagnosis.verdict)
+    )
+    return sorted(ranked[:_MOST_LISTED])
+
+
+def facts(answer: Answer, start: datetime | None) -> list[tuple[str, str]]:
+    """Those that are known; and for an earth fault also the main ones that are not."""
+    is_fault = answer.verdict == "earth_fault"
+    onset = f"{answer.onset_s:.4f} s" if answer.onset_s is not None else "not seen" * is_fault
+    resistance = "not measurable" * is_fault if answer.resistance_ohm is None else ohms(answer.resistance_ohm)
+    rows = [
+        ("Confidence", f"{answer.confidence:.2f}"),
+        ("Kind", kind(answer) * is_fault),
+        ("Phase", answer.phase or "unknown" * is_fault),
+        ("Onset", onset),
+        (
+            "Recorder's clock",
+            clock_time(start, answer.onset_s) if start and answer.onset_s is not None else "",
+        ),
+        ("Duration", duration(answer)),
+        ("Strikes", str(answer.strikes) if (answer.strikes or 0) > 1 else ""),
+        ("Resistance", resistance),
+        ("Fault current", "" if answer.current_a is None else f"{answer.current_a:g} A"),
+        ("Change in U0", "" if answer.u0_percent is None else f"{answer.u0_percent:g}%"),
+    ]
+    return [(name, value) for name, value in rows if value]
