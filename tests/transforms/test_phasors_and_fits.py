@@ -6,7 +6,14 @@ from scipy.optimize import nnls
 from earthfault.transforms import rows
 from earthfault.transforms.band import Band
 from earthfault.transforms.fitting import NonnegativeFit
-from earthfault.transforms.phasors import carrier, cycle_phasors, extend_wave, sequences, tracked_period
+from earthfault.transforms.phasors import (
+    carrier,
+    cycle_phasors,
+    extend_wave,
+    median,
+    sequences,
+    tracked_period,
+)
 from earthfault.transforms.resampling import interpolate
 
 
@@ -90,3 +97,9 @@ def test_interpolation_agrees_with_scipy(samples):
     grid = np.linspace(times[0], times[-1], 2 * samples)
     theirs = Akima1DInterpolator(times, signals, axis=1, method="makima")(grid)
     assert np.allclose(interpolate(times, signals, grid), theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 1000, 1001])
+def test_the_median_is_numpys(count):
+    x = np.random.default_rng(count).normal(size=count)
+    assert median(x) == np.median(x)

@@ -116,7 +116,7 @@ def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None, ha
     nominal_hz = stated or nominal_frequency(
         signals, stretch.rate_hz, recording.line_frequency_hz, bool(steady)
     )
-    strongest = max(range(len(signals)), key=lambda row: float(variance(signals[row])))
+    strongest = int(variance(signals).argmax())
     reference = signals[strongest]
     if len(steady) > 1:
         # A line voltage keeps its angle through an earth fault.

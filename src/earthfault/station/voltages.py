@@ -240,7 +240,7 @@ def _live_cycles(
     """Cycles in which three phases turn at about their full size, rather than picking up hum or noise."""
     size = round(period)
     cycles = signals[:, : len(positive) * size].reshape(3, -1, size)
-    is_wave = (np.abs(phasors) ** 2).sum(axis=0) > 1.6 * sum(map(variance, cycles))
+    is_wave = (np.abs(phasors) ** 2).sum(axis=0) > 1.6 * variance(cycles).sum(axis=0)
     is_turning = is_wave & (positive > 1.6 * negative)
     if np.count_nonzero(is_turning) < min(2, len(positive)):
         return np.zeros_like(is_turning)

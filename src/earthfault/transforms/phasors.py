@@ -17,17 +17,16 @@ _NOISE_GAIN = 0.6745 * math.sqrt(70)
 """The median size of the fourth difference of unit white noise."""
 
 
-def powers(base: complex | Complexes, count: int) -> Complexes:
-    """1, base, base², ... along the last axis: a running product, far cheaper than so many exponentials."""
-    terms = np.empty((*np.shape(base), count), dtype=complex)
-    terms.T[...] = base
-    terms[..., :1] = 1
+def powers(bases: Complexes, count: int) -> Complexes:
+    """A row of 1, b, b², ... for each base: a running product, far cheaper than so many exponentials."""
+    terms = bases.repeat(count).reshape(len(bases), count)
+    terms[:, :1] = 1
     return np.multiply.accumulate(terms, axis=-1, out=terms)
 
 
 def carrier(samples: int, period: float) -> Complexes:
     """exp(-j w t), which brings a wave of `period` samples to rest."""
-    return powers(cmath.exp(-2j * math.pi / period), samples)
+    return powers(np.array([cmath.exp(-2j * math.pi / period)]), samples)[0]
 
 
 def cycle_phasors(x: Floats, period: float) -> Complexes:
@@ -37,18 +36,19 @@ def cycle_phasors(x: Floats, period: float) -> Complexes:
     """
     size = round(period)
     cycles = x.shape[-1] // size
-    parts = x[..., : cycles * size].reshape(*x.shape[:-1], cycles, size) @ _cycle_weights(period, x.dtype)
+    weights = _cycle_weights(period).astype(x.dtype, copy=False)
+    parts = x[..., : cycles * size].reshape(*x.shape[:-1], cycles, size) @ weights
     return parts.astype(np.float64, copy=False).view(complex)[..., 0] * _cycle_turns(cycles, period)
 
 
 @lru_cache(maxsize=16)
-def _cycle_weights(period: float, dtype: np.dtype[np.floating]) -> Floats:
+def _cycle_weights(period: float) -> Floats:
     """Two columns, which give the real and the imaginary part of one cycle's phasor."""
     wave = carrier(round(period), period)
     wave -= wave.sum() / len(wave)
     own, mirrored = float(np.vdot(wave, wave).real), complex(wave @ wave)
     weights = (own * wave - mirrored * wave.conj()) * (2 / (own**2 - abs(mirrored) ** 2))
-    return weights.view(np.float64).reshape(-1, 2).astype(dtype)
+    return weights.view(np.float64).reshape(-1, 2)
 
 
 @lru_cache(maxsize=16)
@@ -94,9 +94,10 @@ def tracked_period(phasors: Complexes, period: float) -> float:
 
 def median(x: Floats) -> float:
     """As `numpy.median` of a vector, at a tenth of its overhead on short ones."""
-    ordered = x.copy()
-    ordered.sort()
-    return float(ordered[len(x) // 2] + ordered[(len(x) - 1) // 2]) / 2
+    ordered, middle = x.copy(), len(x) // 2
+    ordered.partition(middle)
+    upper = float(ordered[middle])
+    return upper if len(x) % 2 else (float(ordered[ordered[:middle].argmax()]) + upper) / 2
 
 
 def white_noise(x: Floats) -> float:

@@ -33,8 +33,17 @@ class Supply:
         )
 
     @cached_property
+    def _stacked(self) -> Complexes:
+        """Of u0, the residual currents and the line voltages: one call costs less than three."""
+        window = self.window
+        lines = [] if window.emfs is None else [window.emfs]
+        return self.phasors(
+            np.concatenate([window.u0[None], window.residuals.reshape(-1, len(window.u0)), *lines])
+        )
+
+    @cached_property
     def u0(self) -> Complexes:
-        return self.phasors(self.window.u0)
+        return self._stacked[0]
 
     @cached_property
     def emfs(self) -> Complexes | None:
@@ -43,7 +52,7 @@ class Supply:
 
     @cached_property
     def _lines(self) -> Complexes | None:
-        return None if self.window.emfs is None else self.phasors(self.window.emfs)
+        return None if self.window.emfs is None else self._stacked[-3:]
 
     @cached_property
     def _turning(self) -> tuple[Complexes, Complexes]:
@@ -77,11 +86,12 @@ class Supply:
 
     @cached_property
     def currents(self) -> Complexes:
-        return self.phasors(self.window.phase_currents)
+        currents = self.window.phase_currents
+        return self.phasors(currents) if len(currents) else self._stacked[:0]
 
     @cached_property
     def residuals(self) -> Complexes:
-        return self.phasors(self.window.residuals)
+        return self._stacked[1 : 1 + len(self.window.residuals)]
 
     @cached_property
     def overcurrent(self) -> float:
