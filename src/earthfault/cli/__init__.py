@@ -1,5 +1,7 @@
 """The `earthfault` command. It parses, calls the library and prints."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -38,6 +40,8 @@ def _root(
 
 
 def main() -> None:
+    # The last search for garbage, among all that was imported, would be a fifth of a short run.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Channel names need not fit the console's code page.
