@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from earthfault.core.errors import EarthfaultError
     from earthfault.core.finding import Finding
     from earthfault.core.recording import Channel, Recording
+    from earthfault.diagnosis.feeds import replay
+    from earthfault.diagnosis.monitor import Monitor
+    from earthfault.diagnosis.notices import Notice
     from earthfault.diagnosis.record import diagnose
     from earthfault.io import read, write_comtrade
     from earthfault.report import write_report
@@ -24,11 +27,14 @@ __all__ = [
     "EventDiagnosis",
     "Evidence",
     "Finding",
+    "Monitor",
+    "Notice",
     "Recording",
     "diagnose",
     "evaluate",
     "merge_bays",
     "read",
+    "replay",
     "simulate",
     "write_comtrade",
     "write_report",
@@ -41,6 +47,9 @@ _HOMES = {
     "core.errors": ("EarthfaultError",),
     "core.finding": ("Finding",),
     "core.recording": ("Channel", "Recording"),
+    "diagnosis.feeds": ("replay",),
+    "diagnosis.monitor": ("Monitor",),
+    "diagnosis.notices": ("Notice",),
     "diagnosis.record": ("diagnose",),
     "io": ("read", "write_comtrade"),
     "report": ("write_report",),
