@@ -32,10 +32,7 @@ class CurrentAudit(Audit):
         phase_rows = [row for bay in bays for row in present(bay.phases)]
         measured_rows = [bay.residual for bay in bays if bay.residual is not None]
         flat, clipped = flat_and_clipped(self.stretch, phase_rows + measured_rows)
-        feeders: list[Feeder] = []
-        residuals = np.empty(
-            (sum(bay.is_feeder and bay.has_residual for bay in bays), signals.shape[1]), signals.dtype
-        )
+        feeders, residuals, unchanged = [], [], []
         for bay in bays:
             phases = present(bay.phases)
             can_sum = len(phases) == 3 and flat.isdisjoint(phases)
@@ -52,7 +49,9 @@ class CurrentAudit(Audit):
             else:
                 used = phases
                 residual = self._phase_signs(phases).astype(signals.dtype) @ self.stretch.rows(phases)
-            residuals[len(feeders)] = residual if sign > 0 else -residual
+            residuals.append(residual if sign > 0 else -residual)
+            if is_measured and sign > 0:
+                unchanged += used
             feeders.append(
                 Feeder(
                     name=self._name(bay),
@@ -64,7 +63,8 @@ class CurrentAudit(Audit):
             )
         self.note("dead_channel", sorted(flat), "{}: flat throughout, and left out.")
         self.note("clipped_channel", sorted(clipped), "{}: clipped at the input's limit, and trusted less.")
-        return tuple(feeders), residuals[: len(feeders)], self.stretch.rows(phase_rows)
+        stacked = self.stretch.rows(unchanged) if len(unchanged) == len(feeders) else np.array(residuals)
+        return tuple(feeders), stacked, self.stretch.rows(phase_rows)
 
     def _phase_signs(self, rows: list[int]) -> Floats:
         """-1 for a phase CT wired backwards, which would put twice the load into the sum."""
