@@ -27,6 +27,20 @@ def test_every_scale_matches_the_defining_integral(shape, samples):
         assert error(row, defining_sum(x, scale, *shape)) < 3e-3
 
 
+@pytest.mark.parametrize("samples", [1, 40, 900])
+def test_a_narrow_wavelet_matches_the_defining_integral(samples):
+    x, scales = np.random.default_rng(samples).normal(size=samples), np.geomspace(6.3, 300, 9)
+    for row, scale in zip(cwt(x, scales, Fbsp(2, 0.1, 3)), scales, strict=True):
+        assert error(row, defining_sum(x, scale, 2, 0.1, 3)) < 3e-3
+
+
+def test_the_image_is_the_transforms_mean_magnitude():
+    # With silent ends there is no fundamental to carry on.
+    x = np.pad(np.random.default_rng(3).normal(size=600), 200)
+    sizes = np.abs(cwt(x, 256 / np.geomspace(60, 2.5, 40)))
+    assert error(time_frequency_image(x, 256, 40), sizes.reshape(40, 40, 25).mean(axis=2)) < 2e-3
+
+
 def test_the_spectrum_is_the_wavelets_fourier_transform():
     x = np.arange(-4000, 4000) / 10
     for wavelet in (Fbsp(), Fbsp(3, 1.5, 1), Fbsp(4, 1, 2)):

@@ -1,7 +1,7 @@
 """The continuous wavelet transform with the frequency B-spline (fbsp) wavelet, and its image.
 
 The wavelet's spectrum is zero outside one band. So each octave of scales is filtered at the low rate
-that its band allows, and one small matrix product brings it back to every sample.
+that its band allows, and a small matrix product, fitted to each scale, brings it back to every sample.
 """
 
 from dataclasses import dataclass
@@ -22,10 +22,14 @@ BAND = (2.5, 60.0)
 
 _TAIL = 1e-3
 """Signals are padded until the wavelet's envelope has fallen this far."""
-_BLOCK = 32
-"""Samples that one row of the interpolation makes."""
-_TAPS = 10
-_MOST_FILLED = 0.7
+_LONGEST_STEP = 32
+"""The most that the rate is lowered by."""
+_LEAST_BLOCK = 16
+"""One row of the interpolation makes this many samples, or one step if that is longer."""
+_MOST_TAPS = 16
+_MISFIT = 1e-3
+"""An interpolation takes the fewest taps that keep its RMS error on white noise below this."""
+_MOST_FILLED = 0.8
 """The share of the lowered rate that an octave's band may take."""
 _LONGEST_REACH = 1 << 24
 
@@ -75,14 +79,11 @@ def cwt(x: ArrayLike, scales: ArrayLike, wavelet: Fbsp = DEFAULT_WAVELET) -> Com
         raise EarthfaultError("Scales must be a list of numbers above 0, in samples.")
     samples = signals.shape[-1]
     flat = signals.reshape(-1, samples)
-    padded, octaves = _plan(samples, tuple(widths.tolist()), wavelet)
-    out = np.empty((len(flat), len(widths), ceil(samples / _BLOCK) * _BLOCK), dtype=np.complex64)
-    for piece in pieces(len(flat), 2 * samples):
-        # numpy stays in single precision only where it has a factor to apply.
-        half = np.fft.rfft(flat[piece].astype(np.float32), padded, norm="forward")
-        spectrum = np.concatenate([half, half[:, -2:0:-1].conj()], axis=1)
-        for octave in octaves:
-            octave.fill(out[piece, octave.rows], spectrum)
+    plan = _plan(samples, 0, tuple(widths.tolist()), wavelet)
+    out = np.empty((len(flat), len(widths), plan.width), dtype=np.complex64)
+    # numpy works out an FFT's factors at every call, so the pieces are large.
+    for piece in pieces(len(flat), plan.width // 2):
+        plan.fill(out[piece], flat[piece])
     return out[..., :samples].reshape(*signals.shape[:-1], len(widths), samples)
 
 
@@ -90,28 +91,53 @@ def cwt(x: ArrayLike, scales: ArrayLike, wavelet: Fbsp = DEFAULT_WAVELET) -> Com
 class _Octave:
     rows: slice
     bins: Ints
-    """Which bin of the padded spectrum lands on each bin of the lowered rate."""
+    """Which bin of the padded signal's rfft lands on each bin of the lowered rate."""
+    mirrored: Ints
+    """Where that bin stands for a negative frequency that the wavelet passes."""
     bank: Complexes
-    stride: int
-    """Lowered samples to a block."""
+    step: int
     interpolation: Floats | None
-    """A complex matrix, written out for real and imaginary parts side by side: that product is faster."""
+    """Each scale's complex matrix, with real and imaginary parts side by side: that product is faster."""
 
     def fill(self, out: Complexes, spectrum: Complexes) -> None:
-        low = spectrum.take(self.bins, axis=1)[:, None] * self.bank
+        band = spectrum.take(self.bins, axis=1)
+        if len(self.mirrored):
+            band.imag[:, self.mirrored] *= -1
+        low = band[:, None] * self.bank
         np.fft.ifft(low, out=low)
         if self.interpolation is None:
             out[:] = low[..., : out.shape[-1]]
             return
-        shape = (*low.shape[:2], out.shape[-1] // _BLOCK, len(self.interpolation))
-        strides = (*low.strides[:2], self.stride * low.itemsize, low.itemsize // 2)
-        windows = np.ndarray(shape, np.float32, low, strides=strides).copy()
-        np.matmul(windows, self.interpolation, out=out.view(np.float32).reshape(*shape[:3], -1))
+        block = max(_LEAST_BLOCK, self.step)
+        shape = (*low.shape[:2], out.shape[-1] // block)
+        strides = (*low.strides[:2], block // self.step * low.itemsize)
+        # Taken as one item, a window is copied in one move.
+        window = np.dtype((np.void, self.interpolation[0, :, 0].nbytes))
+        windows = np.ndarray(shape, window, low, strides=strides).copy()
+        parts, result = (x.view(np.float32).reshape(*shape, -1) for x in (windows, out))
+        np.matmul(parts, self.interpolation, out=result)
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    padded: int
+    width: int
+    """The samples that it makes: those asked for, in whole blocks."""
+    octaves: tuple[_Octave, ...]
+
+    def fill(self, out: Complexes, signals: Floats) -> None:
+        # numpy transforms several signals at once only if it need not pad them, and stays in single
+        # precision only where it has a factor to apply.
+        padded = np.zeros((len(signals), self.padded), dtype=np.float32)
+        padded[:, : signals.shape[1]] = signals
+        spectrum = np.fft.rfft(padded, norm="forward")
+        for octave in self.octaves:
+            octave.fill(out[:, octave.rows], spectrum)
 
 
 @lru_cache(maxsize=8)
-def _plan(samples: int, scales: tuple[float, ...], wavelet: Fbsp) -> tuple[int, tuple[_Octave, ...]]:
-    """The padded length, and the runs of neighbouring scales that lie in one octave."""
+def _plan(samples: int, margin: int, scales: tuple[float, ...], wavelet: Fbsp) -> _Plan:
+    """For `samples` coefficients, from a signal that has `margin` more samples at each end."""
     widths = np.array(scales)
     reaches = widths * wavelet.order / (np.pi * wavelet.bandwidth) * _TAIL ** (-1 / wavelet.order)
     if reaches.max() > _LONGEST_REACH:
@@ -119,19 +145,31 @@ def _plan(samples: int, scales: tuple[float, ...], wavelet: Fbsp) -> tuple[int, 
     low, high = _band(1, 2, wavelet)
     # Octaves are laid so that each one's band just fits a rate lowered by a power of two.
     powers = np.floor(np.log2(widths * _MOST_FILLED / (high - low))).astype(int)
-    steps = np.minimum(_BLOCK, 2.0**powers).astype(int)
-    # Halving the rate would cost more than it saves.
-    steps[(steps < 4) | (widths < 2 * high)] = 1
-    needs = samples + np.maximum(reaches, _BLOCK + _TAPS * steps)
-    padded = 12 * _BLOCK * fast_size(ceil(needs.max() / (12 * _BLOCK)))
-    octaves = []
+    steps = np.minimum(_LONGEST_STEP, 2.0**powers).astype(int)
+    steps[(steps < 2) | (widths < 2 * high)] = 1
+    needs = samples + margin + np.maximum(reaches, np.maximum(margin, _LONGEST_STEP + _MOST_TAPS * steps))
     cuts = np.flatnonzero(np.diff(powers) | np.diff(steps)) + 1
-    for start, stop in pairwise([0, *cuts.tolist(), len(scales)]):
-        rows = slice(start, stop)
-        # A short wavelet needs less padding, which is the same as every second or third bin.
-        skip = next(skip for skip in (12, 6, 4, 3, 2, 1) if padded >= skip * needs[rows].max())
-        octaves.append(_octave(rows, widths[rows], wavelet, padded, skip, int(steps[start])))
-    return padded, tuple(octaves)
+    runs = [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(scales)])]
+    padded, skips = _padding(needs, steps, runs)
+    octaves = (
+        _octave(rows, widths[rows], wavelet, padded, int(skips[rows.start]), int(steps[rows.start]), margin)
+        for rows in runs
+    )
+    return _Plan(padded, ceil(samples / _LONGEST_STEP) * _LONGEST_STEP, tuple(octaves))
+
+
+def _padding(needs: Floats, steps: Ints, runs: list[slice]) -> tuple[int, Ints]:
+    """The padded length that leaves the least to transform back, and what each scale divides it by.
+
+    A short wavelet needs less padding, which is the same as taking every second or third bin.
+    """
+    shared = np.concatenate([np.full_like(needs[rows], needs[rows].max()) for rows in runs])
+    unit, divisors = 12 * _LONGEST_STEP, np.array([1, 2, 3, 4, 6, 12])
+    least = ceil(needs.max() / unit)
+    lengths = unit * np.array([fast_size(2 * ceil(least * more)) // 2 for more in (1, 1.1, 1.2, 1.3)])
+    skips = divisors[np.searchsorted(divisors, lengths[:, None] / shared, side="right") - 1]
+    best = np.argmin(lengths * (1 + (1 / (skips * steps)).sum(axis=1)))
+    return int(lengths[best]), skips[best]
 
 
 def _band(smallest: float, largest: float, wavelet: Fbsp) -> tuple[float, float]:
@@ -140,24 +178,45 @@ def _band(smallest: float, largest: float, wavelet: Fbsp) -> tuple[float, float]
     return min(low / smallest, low / largest), high / smallest
 
 
-def _octave(rows: slice, scales: Floats, wavelet: Fbsp, padded: int, skip: int, step: int) -> _Octave:
+def _octave(
+    rows: slice, scales: Floats, wavelet: Fbsp, padded: int, skip: int, step: int, margin: int
+) -> _Octave:
     size = padded // (skip * step)
     low, high = _band(scales.min(), scales.max(), wavelet) if step > 1 else (-0.5, 0.5)
     first = round((low + high) / 2 * size * step) - size // 2
     bins = skip * np.roll(first + np.arange(size), first)
     frequency = bins / padded
-    lead = (_TAPS // 2 - 1) * step if step > 1 else 0
+    lead, interpolation = _interpolation(scales, wavelet, step) if step > 1 else (0, None)
     bank = np.sqrt(scales[:, None]) * wavelet.spectrum(scales[:, None] * frequency) * size * skip
-    bank = bank * np.exp(-2j * np.pi * frequency * lead)
-    interpolation = None
-    if step > 1:
-        tones = 2j * np.pi * np.linspace(low, high, 128)[:, None]
-        weights = np.sin(np.linspace(0.02, np.pi - 0.02, 128))[:, None]
-        known = np.exp(tones * (step * np.arange(_BLOCK // step + _TAPS - 1) - lead))
-        fit = np.linalg.lstsq(weights * known, weights * np.exp(tones * np.arange(_BLOCK)), rcond=1e-6)
-        interpolation = np.kron(fit[0].real, np.eye(2)) + np.kron(fit[0].imag, [[0, 1], [-1, 0]])
-        interpolation = interpolation.astype(np.float32)
-    return _Octave(rows, bins % padded, bank.astype(np.complex64), _BLOCK // step, interpolation)
+    bank = bank * np.exp(2j * np.pi * frequency * (margin - lead))
+    mirrored = np.flatnonzero((bins < 0) & bank.any(axis=0))
+    return _Octave(
+        rows,
+        np.minimum(bins % padded, -bins % padded),
+        mirrored,
+        bank.astype(np.complex64),
+        step,
+        interpolation,
+    )
+
+
+def _interpolation(scales: Floats, wavelet: Fbsp, step: int) -> tuple[int, Floats]:
+    """By how many samples a window leads its block, and each scale's matrix from window to block."""
+    passed = wavelet.centre + wavelet.bandwidth * np.linspace(-0.5, 0.5, 66)[1:-1, None]
+    tones, gains = 2j * np.pi * passed / scales[:, None, None], wavelet.spectrum(passed)
+    block = max(_LEAST_BLOCK, step)
+    wanted = gains * np.exp(tones * np.arange(block))
+    for taps in range(4, _MOST_TAPS + 1):
+        times = step * np.arange(block // step + taps - 1)
+        lead = (times[-1] - block + 1) // 2
+        known = gains * np.exp(tones * (times - lead))
+        gram = known.conj().mT @ known
+        # The ridge keeps the weights small, or they would magnify the rounding of float32.
+        fit = np.linalg.solve(gram + 1e-9 * gram[0, 0, 0] * np.eye(len(times)), known.conj().mT @ wanted)
+        if np.linalg.norm(known @ fit - wanted, axis=(1, 2)).max() < _MISFIT * np.linalg.norm(wanted[0]):
+            break
+    matrices = np.kron(fit.real, np.eye(2)) + np.kron(fit.imag, [[0, 1], [-1, 0]])
+    return int(lead), matrices.astype(np.float32)
 
 
 def time_frequency_image(
@@ -185,9 +244,11 @@ def time_frequency_image(
     scales = wavelet.scales(band[1] * (band[0] / band[1]) ** (np.arange(size) / max(1, size - 1)), period)
     edges = np.arange(size + 1) * samples // size
     image = np.empty((len(flat), size, size), dtype=np.float32)
-    for piece in pieces(len(flat), 4 * samples):
-        coefficients = cwt(_carried_on(flat[piece], period), scales, wavelet)
-        image[piece] = np.add.reduceat(np.abs(coefficients[..., cycle : cycle + samples]), edges[:-1], -1)
+    plan = _plan(samples, cycle, tuple(scales.tolist()), wavelet)
+    for piece in pieces(len(flat), samples):
+        coefficients = np.empty((len(flat[piece]), size, plan.width), dtype=np.complex64)
+        plan.fill(coefficients, _carried_on(flat[piece], period))
+        image[piece] = np.add.reduceat(np.abs(coefficients[..., :samples]), edges[:-1], -1)
     image /= np.diff(edges).astype(np.float32)
     return image.reshape(*signals.shape[:-1], size, size)
 
