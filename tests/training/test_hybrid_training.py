@@ -44,11 +44,13 @@ def test_the_full_size_builds_takes_steps_and_exports(currents, tmp_path):
 
 
 def test_the_command_trains_a_model_that_diagnose_takes(tmp_path):
-    options = "--network stitching --records 60 --size 32 --width 0.06 --epochs 1"
+    options = "--network stitching --records 130 --size 32 --width 0.06 --epochs 1"
     done = CliRunner().invoke(app, ["train", "hybrid-cnn", *options.split(), "--out", str(tmp_path)])
     assert done.exit_code == 0, done.output
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", "model.onnx"]
-    assert options in load_model(tmp_path, "hybrid-cnn").card.command
+    card = load_model(tmp_path, "hybrid-cnn").card
+    assert options in card.command
+    assert "int8" in card.training["quantisation"]["convolutions"]
     recording = Cases(sim.load_network("stitching"), 0).make("HIF").run(3).recording
     result = earthfault.diagnose(recording, model=tmp_path)
     assert result.method == "hybrid-cnn"
@@ -101,7 +103,7 @@ def test_grad_cam_points_at_what_decides():
 
 def test_the_shipped_model_is_explained_with_its_own_weights(currents):
     result = explain(currents.waves)
-    np.testing.assert_allclose(result.probabilities, HybridCnn().probabilities(currents.waves), atol=1e-4)
+    np.testing.assert_allclose(result.probabilities, HybridCnn().probabilities(currents.waves), atol=0.03)
     for name in ("spectrum", "pattern"):
         assert result.maps[name].shape == result.images[name].shape
         assert (result.maps[name].min(), result.maps[name].max()) == (0, 1)

@@ -59,6 +59,12 @@ def export(
             f"{out}: not written, since the exported model differs from torch's by {gap:.2g}. Please report "
             "this, with the versions of torch and onnxruntime."
         )
+    return save(model, fitted, gap)
+
+
+def save(model: Model, fitted: Fitted, gap: float) -> Model:
+    """Complete the card of a model that came within `gap` of torch, and write both to the model's path."""
+    card, graph = model.card, model.graph
     facts = {
         "recipe": asdict(fitted.recipe),
         "parameters": sum(weights.numel() for weights in fitted.network.parameters()),
@@ -68,7 +74,7 @@ def export(
     takes, gives = model.shapes()
     digest = hashlib.sha256(graph).hexdigest()
     model.card = replace(card, sha256=digest, inputs=takes, outputs=gives, training=card.training | facts)
-    onnx_file, card_file = model_files(out)
+    onnx_file, card_file = model_files(model.path)
     with replacing(card_file) as card_scratch, replacing(onnx_file) as onnx_scratch:
         onnx_scratch.write_bytes(graph)
         card_scratch.write_bytes(card_text(model.card).encode())

@@ -12,14 +12,15 @@ from earthfault.simulation import Network, load_network
 from earthfault.station.site import load_site
 from earthfault.training.destination import Destination, command_line
 from earthfault.training.examples import Progress, counted, held_out, quietly
-from earthfault.training.export import export
 from earthfault.training.hybrid.currents import Currents, lessons, require_both_classes
+from earthfault.training.hybrid.exporting import export_hybrid
 from earthfault.training.hybrid.recipe import Course
 from earthfault.training.hybrid.settings import SHIPPED_RECORDS, SHIPPED_SETTINGS, Settings
 from earthfault.training.hybrid.simulated import simulated_source
 from earthfault.training.sources import key_of, open_source
 
 _HELD_OUT = 0.08
+_CALIBRATION_RECORDS = 1000
 
 
 def train_hybrid(
@@ -43,8 +44,8 @@ def train_hybrid(
     if network is not None and data is not None:
         raise EarthfaultError("Give --network to simulate the records, or --data to read them, but not both.")
     course = Course(settings, is_noisy=True)
+    described = load_network(network) if isinstance(network, str | Path) else network
     if data is None:
-        described = load_network(network) if isinstance(network, str | Path) else network
         source = simulated_source(records, settings.seed, described)
     else:
         source = open_source(data, encoding=encoding, rate_hz=rate_hz)
@@ -66,8 +67,7 @@ def train_hybrid(
     is_held = np.isin(currents.records, numbers[held_out(currents.kinds[firsts], _HELD_OUT, settings.seed)])
     fitted = course.fit(currents[~is_held], destination.checkpoint, progress=progress)
     checked = currents[is_held] if is_held.any() else currents
-    inputs = course.examples(checked).inputs
-    is_right = (fitted.probabilities(inputs) > THRESHOLD) == checked.is_fault
+    is_right = (fitted.probabilities(course.examples(checked).inputs) > THRESHOLD) == checked.is_fault
     prefix = "held_out" if is_held.any() else "trained_on"
     named = network.name or "NETWORK" if isinstance(network, Network) else network
     origin = {"data": data, "site": site} if data else {"network": named, "records": records}
@@ -90,6 +90,16 @@ def train_hybrid(
             for rows in [checked.kinds == kind]
         },
     )
-    model = export(fitted, inputs, card, destination.out)
+    alike = currents[~is_held] if data else calibration_currents(records, settings.seed, described, progress)
+    model = export_hybrid(fitted, alike, card, destination.out)
     destination.tidy()
     return model
+
+
+def calibration_currents(
+    records: int, seed: int, network: Network | None = None, progress: Progress = quietly
+) -> Currents:
+    """A small further draw like the training's, so that 8 bits are checked on currents that are new."""
+    source = simulated_source(min(records, _CALIBRATION_RECORDS), seed + 1, network)
+    examples = counted(source, "Simulating for calibration", len(source), progress)
+    return Currents.joined(lessons(example, k) for k, example in enumerate(examples))
