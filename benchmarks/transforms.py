@@ -1,6 +1,7 @@
 """The transforms and the hybrid CNN against their peers, side by side on one core.
 
-Run `python benchmarks/transforms.py`. It needs the dev extra, and pyewt and ewtpy.
+Run `python benchmarks/transforms.py`. It needs the dev extra, and pyewt and ewtpy. It counts CPU time,
+which Windows does too coarsely.
 """
 
 import os
@@ -44,16 +45,16 @@ def compare(job, signals, ours, peers):
     for _ in range(ROUNDS):
         for name, run in {"ours": ours, **peers}.items():
             for _ in range(3 if len(signals) == 1 else 1):
-                began = time.perf_counter()
+                began = time.process_time()
                 run(signals)
-                best[name] = min(best.get(name, np.inf), 1e3 * (time.perf_counter() - began) / len(signals))
+                best[name] = min(best.get(name, np.inf), 1e3 * (time.process_time() - began) / len(signals))
     own = best.pop("ours")
     peer = min(best, key=best.get)
     print(f"| {job} | {len(signals)} | {own:.3f} | {peer} | {best[peer]:.2f} | {best[peer] / own:.1f} |")
 
 
 class LibraryChain:
-    """Waveform to probability from PyWavelets, ewtpy, matplotlib and eager torch, with the same network.
+    """Waveform to probability from PyWavelets, ewtpy, matplotlib and eager torch in float32.
 
     It reuses its figures. `split` makes the six modes of one signal.
     """
