@@ -56,10 +56,12 @@ class Origin:
     model: ModelStamp | None
 
     @classmethod
-    def of(cls, recording: Recording, files: Iterable[Path], **settings: Any) -> "Origin":
+    def of(
+        cls, recording: Recording, files: Iterable[Path], *, is_as_read: bool, **settings: Any
+    ) -> "Origin":
         stamps = tuple(filter(None, map(FileStamp.of, files)))
         path, kept = None, recording
-        if recording.path and stamps and not recording.sources and not recording.is_edited:
+        if is_as_read and recording.path and stamps and not recording.sources:
             path = recording.path.absolute()
             kept = replace(
                 recording, analog=np.zeros((0, 0)), time_s=np.zeros(0), status=np.zeros((0, 0), np.bool_)

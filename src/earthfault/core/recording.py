@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -65,6 +65,14 @@ class Recording:
 
     def __post_init__(self, _first_arrays: tuple[int, ...]) -> None:
         object.__setattr__(self, "_first_arrays", _first_arrays or self._arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process has other ids, so only the outcome travels."""
+        return vars(self) | {"_first_arrays": (0,) * self.is_edited}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__(state.get("_first_arrays", ()))
 
     @property
     def _arrays(self) -> tuple[int, ...]:

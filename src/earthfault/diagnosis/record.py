@@ -76,6 +76,7 @@ def diagnose(
         origin=Origin.of(
             recording,
             _files(recording),
+            is_as_read=source is not recording or not recording.is_edited,
             encoding=encoding,
             rates_hz=(rate_hz, _mean_rate_hz(recording)) if source is recording else (rate_hz,),
             site=site,

@@ -25,6 +25,8 @@ from earthfault.station.assemble import Station, understand
 MOST_VALUES = 600_000
 """Samples of all signals together that a page holds whole: 1.6 MB of it."""
 MOST_PLOTTED_EVENTS = 6
+_LONGEST_LINE_S = 3.0
+"""In a longer view the cycles would merge, so their extremes are drawn."""
 _LANES_A_FIGURE, _CONTACTS_A_FIGURE = 8, 24
 """A figure cannot break across printed pages, so none is tall."""
 
@@ -67,7 +69,8 @@ def page_contents(diagnosis: Diagnosis) -> Spec:
         "recording": recording,
         "title": _title(diagnosis, recording),
         "sections": [(section, _figures(section, lanes, recording)) for section in sections],
-        "has_bands": points.is_band.any(),
+        "has_bands": points.is_band.any() or recording.length_s > _LONGEST_LINE_S,
+        "has_other_strikes": any(len(s.strikes_s) not in (0, s.event.strikes) for s in scenes),
         "status_figures": [time_figure(part, scenes) for part in _split(status_strips, _CONTACTS_A_FIGURE)],
         "contacts": contacts,
         "changes": listed_changes(contacts, scenes),
@@ -81,6 +84,7 @@ def page_contents(diagnosis: Diagnosis) -> Spec:
         "data": {
             "template": TEMPLATE,
             "end": recording.length_s,
+            "longestLine": _LONGEST_LINE_S,
             "knots": points.knots(),
             "runs": points.runs(),
             "signals": [

@@ -10,9 +10,12 @@ from earthfault.station.assemble import Station
 from earthfault.station.layout import BayLayout, SectionLayout, present
 from earthfault.station.names import read_channel
 
-_CORRECTING = frozenset(
-    ["bay_extended", "bay_left_out", "bay_offset", "clipped_channel", "damaged_rows", "dead_channel", "extra_data", "glitch", "missing_samples", "reverse_rotation", "reversed_ct", "reversed_u0", "reversed_vt", "role_doubted", "time_stamps_disagree", "time_stamps_restart", "u0_scale", "unequal_phase_gains", "unreadable_cells", "untimed_samples"]
-)
+_CORRECTING = {
+    "bay_extended", "bay_left_out", "bay_offset", "clipped_channel", "damaged_rows", "dead_channel",
+    "extra_data", "glitch", "missing_samples", "reverse_rotation", "reversed_ct", "reversed_u0",
+    "reversed_vt", "role_doubted", "time_stamps_disagree", "time_stamps_restart", "u0_scale",
+    "unequal_phase_gains", "unreadable_cells", "untimed_samples",
+}  # fmt: skip
 """The findings after which a signal was changed, left out or weighed differently."""
 
 

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from earthfault.core.arrays import Floats
+from earthfault.core.bus import PHASES
 from earthfault.report.scenes import Scene
-from earthfault.report.style import FAULTY, HEALTHY, INK, MUTED, Spec, packed, plain, wrapped
-from earthfault.report.waveforms import Strip, time_figure
+from earthfault.report.style import FAULTY, HEALTHY, INK, Spec, faulty, packed, plain, small_print, wrapped
+from earthfault.report.waveforms import Strip, time_figure, unit_label
 from earthfault.transforms.phasors import cycle_phasors
 
 _CLOSE_UP_CYCLES = 5
+_LONG_CYCLES = 40
+"""In a longer record the waveforms show no single cycle until they are zoomed, and paper has no zoom."""
 _MOST_LABELS = 3
 MARGIN = {"l": 56, "r": 14, "t": 8, "b": 38}
 
@@ -33,21 +36,30 @@ def close_up(scene: Scene, unit: str) -> Plot:
         "line": {"color": INK, "width": 1.3},
     }
     change = "Change in " if window.event.has_onset else ""
-    small = f"<br><span style='font-size:10px;color:{MUTED}'>{{}}</span>".format
-    strips = [Strip(f"{change}U0{small('% of the phase peak')}", 80, [u0])]
+    percent = small_print("% of the phase peak")
+    strips = [Strip(f"{change}U0<br>{percent}", 80, [u0])]
+    if window.phases is not None and scene.bus.samples > _LONG_CYCLES * window.period:
+        traces = [
+            clock
+            | {"y": packed(100 * wave[part]), "name": name, "line": {"color": INK, "width": 1, "dash": dash}}
+            for name, wave, dash in zip(PHASES, window.phases, ("solid", "6px,3px", "1.5px,2px"), strict=True)
+        ]
+        key = small_print("A solid, B dashed, C dotted")
+        strips.insert(0, Strip(f"Phase voltages<br>{percent}<br>{key}", 100, traces))
     if scene.names:
         traces = [
             clock | _style(scene, row) | {"y": packed(scene.currents[row, part])} for row in _rows(scene)
         ]
-        label = f"{change}residual currents".capitalize().replace(" in ", " in<br>") + small(unit)
+        label = "Change in<br>residual currents" if change else "Residual currents"
+        label += f"<br>{small_print(unit_label(unit))}"
         if scene.event.feeder in scene.names:
-            label += f"<br><span style='color:{FAULTY}'><b>━ {wrapped(scene.event.feeder, 17, 2)}</b></span>"
+            label += "<br>" + faulty(f"━ {wrapped(scene.event.feeder, 17, 2)}")
             label += f"<br><span style='color:{HEALTHY}'>─ the others</span>" * (len(traces) > 1)
         strips.append(Strip(label, 130, traces))
     figure = time_figure(strips)
     figure["layout"]["hovermode"] = "closest"
     caption = (
-        "Each signal less its own wave from before the onset."
+        "A change is a signal less its own wave from before the onset."
         if window.event.has_onset
         else "No quiet cycle precedes it, so only each signal's offset is taken off."
     )
@@ -104,14 +116,20 @@ def admittance(scene: Scene) -> Plot | None:
         traces.append(style | ray | {"marker": marker, "line": style["line"] | {"width": 1}})
     unit = "mS" if scene.bus.is_primary else "relative"
     layout = _layout(f"Conductance, {unit}", f"Susceptance, {unit}")
-    # Left to itself the axis would blow a small conductance up, and make noise look like a direction.
-    reach = 1.2 * max(np.abs(points.real).max(), 0.25 * np.abs(points.imag).max())
+    # Left to itself an axis would blow a small part up, and make noise look like a direction.
+    least = 0.25 * np.abs(points).max()
+    reach = 1.2 * max(np.abs(points.real).max(), least)
     layout["xaxis"]["range"] = [-reach, reach]
+    layout["yaxis"]["range"] = [
+        1.12 * min(points.imag.min(), -least / 2),
+        1.12 * max(points.imag.max(), least / 2),
+    ]
+    doubt = " Brief strikes blur this." * (scene.event.kind in ("restriking", "self_clearing"))
     cycles = f"cycles {start + 1} to {stop}" if stop > start + 1 else f"cycle {stop}"
     return Plot(
         "Admittance",
-        f"Residual current over U0, at the fundamental, in {cycles}. A healthy feeder points up and a little "
-        "to the right. The faulty one leans left, or points down.",
+        f"3I0 over U0 in {cycles}. A healthy feeder points up. The faulty one leans left, or points down."
+        + doubt,
         {"data": traces, "layout": layout | {"annotations": _labels(scene, points.real, points.imag)}},
     )
 

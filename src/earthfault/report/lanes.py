@@ -15,6 +15,7 @@ from earthfault.station.names import read_channel
 from earthfault.station.voltages import PEAK_PER_KV
 
 _MOST_PHASE_CURRENTS = 9
+_FAULTY = "faulty"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,8 @@ class Lane:
     group: str = ""
     """Lanes of one group share a scale."""
     note: str = ""
-    is_faulty: bool = False
+    mark: str = ""
+    """Empty unless this phase or feeder is a faulty one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,11 @@ class Section:
     voltages: list[Lane]
     currents: list[Lane]
     scenes: list[Scene]
+
+    @property
+    def is_mixed(self) -> bool:
+        """Its faults differ in phase or feeder."""
+        return any(lane.mark not in ("", _FAULTY) for lane in self.voltages + self.currents)
 
 
 def stored_lanes(recording: Recording, rows: Sequence[int]) -> list[Lane]:
@@ -48,7 +55,7 @@ def stored_lanes(recording: Recording, rows: Sequence[int]) -> list[Lane]:
 
 def section_lanes(station: Station, scenes: list[Scene]) -> list[Section]:
     """Phase voltages as recorded, so that a finding can be checked; U0 and the residuals as judged."""
-    return [
+    sections = [
         _section(
             station.recording,
             layout,
@@ -57,6 +64,9 @@ def section_lanes(station: Station, scenes: list[Scene]) -> list[Section]:
         )
         for layout in station.layout.sections
     ]
+    # A dead section's noise is worth its room only where there is nothing else to show.
+    shown = {bus.name for bus in station.buses} or {section.name for section in sections}
+    return [section if section.name in shown else replace(section, voltages=[]) for section in sections]
 
 
 def current_unit(recording: Recording, layout: SectionLayout) -> str:
@@ -65,14 +75,14 @@ def current_unit(recording: Recording, layout: SectionLayout) -> str:
 
 
 def _section(recording: Recording, layout: SectionLayout, buses: list[Bus], scenes: list[Scene]) -> Section:
-    faults = [scene.event for scene in scenes if scene.event.verdict == "earth_fault"]
+    faults = {scene.index: scene.event for scene in scenes if scene.event.verdict == "earth_fault"}
     volts = "kV" if buses and buses[0].base_v > 1000 else "V"
     group = f"voltages {layout.name}"
     voltages = [
         replace(
             _recorded(recording, row, volts, group),
             note=f"phase {phase}",
-            is_faulty=any(fault.phase == phase for fault in faults),
+            mark=_mark({index: fault.phase for index, fault in faults.items()}, phase),
         )
         for phase, row in zip(PHASES, layout.phases, strict=True)
         if row is not None
@@ -84,7 +94,7 @@ def _section(recording: Recording, layout: SectionLayout, buses: list[Bus], scen
     unit = (residual or voltages)[0].unit
     u0 = _on_clock(recording.time_s, [(bus, bus.u0) for bus in buses])
     voltages.append(Lane("U0", unit, u0, 1e-3 if unit == "kV" else 1))
-    named = {fault.feeder for fault in faults}
+    named = {fault.feeder for fault in faults.values()}
     turned = {name for scene in scenes for name in scene.reversed_names}
     extended = {name for f in recording.findings if f.code == "bay_extended" for name in f.channels}
     unit, group = current_unit(recording, layout), f"currents {layout.name}"
@@ -94,8 +104,10 @@ def _section(recording: Recording, layout: SectionLayout, buses: list[Bus], scen
             unit,
             _on_clock(recording.time_s, parts),
             group=group,
-            note="CT seems reversed" if name in turned else "end is computed" * (name in extended),
-            is_faulty=name in named,
+            note="reversed CT, drawn as wired"
+            if name in turned
+            else "its end is computed" * (name in extended),
+            mark=_mark({index: fault.feeder for index, fault in faults.items()}, name),
         )
         for (name, _), parts in _residuals(buses, named).items()
     ]
@@ -105,6 +117,14 @@ def _section(recording: Recording, layout: SectionLayout, buses: list[Bus], scen
         currents = [_recorded(recording, row, "A", "") for row in rows]
         note += " No residual current was recorded" + ("; phase currents are shown." if rows else ".")
     return Section(layout.name, note, voltages, currents, scenes)
+
+
+def _mark(culprits: dict[int, str | None], name: str) -> str:
+    """With its events' numbers, where other events name another."""
+    numbers = [str(index + 1) for index in sorted(culprits) if culprits[index] == name]
+    if not numbers or set(culprits.values()) <= {name, None}:
+        return _FAULTY * bool(numbers)
+    return f"{_FAULTY} {','.join(numbers[:2])}{'…' * (len(numbers) > 2)}"
 
 
 def _recorded(recording: Recording, row: int, unit: str, group: str) -> Lane:

@@ -11,7 +11,7 @@ from earthfault.methods.hybrid.images import PERIOD, Imaging, cut_currents
 from earthfault.methods.stitch_inputs import HALF_CYCLE, half_cycles, has_half_cycle
 from earthfault.report.evidence import MARGIN, Plot
 from earthfault.report.scenes import Scene
-from earthfault.report.style import FAULTY, INK, Spec, packed, wrapped
+from earthfault.report.style import INK, Spec, faulty, packed, wrapped
 from earthfault.transforms.cwt import BAND
 from earthfault.transforms.stitching import IMAGE_WIDTH, stitched_image
 
@@ -67,7 +67,13 @@ def _modes(modes: Floats) -> Plot:
         f"{k + 1}: {100 * peaks[k]:.3g}%" if peaks[k] >= 0.1 else f"{k + 1}: {100 * peaks[k]:.2g}%"
         for k in drawn
     ]
-    up = {"tickvals": [-k for k in drawn], "ticktext": shares, "zeroline": False, "automargin": True}
+    up = {
+        "tickvals": [-k for k in drawn],
+        "ticktext": shares,
+        "ticklabelstandoff": 5,
+        "zeroline": False,
+        "automargin": True,
+    }
     return Plot(
         "Modes",
         "The same current, split by the empirical wavelet transform. Each mode fills its row, and is "
@@ -86,9 +92,7 @@ def _dot_pattern(image: NDArray[np.uint8]) -> Plot:
 def _stitched(scene: Scene) -> Plot:
     rows, count = HALF_CYCLE // IMAGE_WIDTH, len(scene.names)
     names = [
-        f"<span style='color:{FAULTY}'><b>► {wrapped(name, 22)}</b></span>"
-        if name == scene.event.feeder
-        else wrapped(name, 24)
+        faulty(f"► {wrapped(name, 22)}") if name == scene.event.feeder else wrapped(name, 24)
         for name in scene.names
     ]
     middles = [rows * place + (rows - 1) / 2 for place in range(count)]

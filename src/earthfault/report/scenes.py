@@ -86,7 +86,12 @@ class Scene:
             ignites = np.sign(strikes.steps) * (emf + u0[before]) < -0.15
         else:
             ignites = np.abs(u0[after]) > 0.7 * np.abs(u0[before])
-        return (part.start + strikes.at[ignites & (np.abs(strikes.steps) > _SMALLEST_STRIKE)]).tolist()
+        # Strikes are found to a sixteenth of a cycle, which a zoom would show: take the steepest sample.
+        slopes, is_kept = np.diff(u0, prepend=u0[0]), ignites & (np.abs(strikes.steps) > _SMALLEST_STRIKE)
+        return [
+            int(part.start + first + (step * slopes[first : last + 1]).argmax())
+            for first, last, step in zip(before[is_kept], after[is_kept], strikes.steps[is_kept], strict=True)
+        ]
 
 
 def place_events(diagnosis: Diagnosis, buses: Sequence[Bus]) -> list[Scene]:

@@ -40,7 +40,7 @@ def sentence(answer: Answer) -> str:
         text += f", at {answer.onset_s:.4f} s"
     if answer.resistance_ohm is not None:
         text += f", through about {ohms(answer.resistance_ohm)}"
-    if answer.verdict == "disturbance":
+    if answer.verdict == "disturbance" and isinstance(answer, Diagnosis):
         return f"No earth fault. {text}."
     return f"{text}."
 
@@ -68,8 +68,9 @@ def duration(answer: Answer) -> str:
 
 
 def clock_time(start: datetime, after_s: float = 0.0) -> str:
+    """To the nearest millisecond."""
     try:
-        return (start + timedelta(seconds=after_s)).isoformat(" ", "milliseconds")
+        return (start + timedelta(seconds=after_s + 0.0005)).isoformat(" ", "milliseconds")
     except OverflowError:
         return ""
 

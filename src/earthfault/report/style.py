@@ -46,10 +46,17 @@ def wrapped(text: str, width: int, lines: int = 1) -> str:
     width = max(4, width * len(text) // max(1, len(text) + sum(letter > "\u2e7f" for letter in text)))
     parts = textwrap.wrap(text, width)
     if len(parts) > lines:
-        room = width * lines - 1
-        short = text if len(text) <= room else f"{text[: room // 2]}…{text[-(room - room // 2) :]}"
-        parts = [short[start : start + width] for start in range(0, len(short), width)]
+        head = text[: width // 2] if lines == 1 else ""
+        parts = [*parts[: lines - 1], f"{head}…{text[len(head) + 1 - width :]}"]
     return "<br>".join(map(plain, parts))
+
+
+def faulty(markup: str) -> str:
+    return f"<span style='color:{FAULTY}'><b>{markup}</b></span>"
+
+
+def small_print(markup: str) -> str:
+    return f"<span style='font-size:10px;color:{MUTED}'>{markup}</span>"
 
 
 def packed(values: Floats) -> Spec:

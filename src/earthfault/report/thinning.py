@@ -25,11 +25,11 @@ class Points:
     gaps: Ints
     """The points that follow a gap in the record."""
 
-    def runs(self) -> list[tuple[int, int, bool]]:
-        """Each unbroken run's first point, its end, and whether it is a band."""
+    def runs(self) -> list[tuple[int, int, bool, bool]]:
+        """Each unbroken run's first point, its end, whether it is a band, and whether a gap precedes it."""
         starts = np.union1d(np.flatnonzero(np.diff(self.is_band)) + 1, self.gaps).tolist()
         return [
-            (start, stop, bool(self.is_band[start]))
+            (start, stop, bool(self.is_band[start]), start in self.gaps)
             for start, stop in zip([0, *starts], [*starts, len(self.time_s)], strict=True)
             if stop > start
         ]

@@ -6,7 +6,18 @@ from dataclasses import dataclass, field
 from earthfault.report.lanes import Lane
 from earthfault.report.scenes import Scene
 from earthfault.report.status import Contact
-from earthfault.report.style import FAULT_SHADE, FAULTY, HEALTHY, INK, MUTED, Spec, plain, wrapped
+from earthfault.report.style import (
+    FAULT_SHADE,
+    FAULTY,
+    HEALTHY,
+    INK,
+    MUTED,
+    Spec,
+    faulty,
+    plain,
+    small_print,
+    wrapped,
+)
 from earthfault.report.thinning import Span
 
 _LEFT, _TOP, _BOTTOM, _GAP = 196, 4, 22, 8
@@ -26,18 +37,22 @@ class Strip:
 
 
 def lane_strip(lane: Lane, height: int, **data: object) -> Strip:
-    name = wrapped(lane.name, _LABEL_WIDTH - 2 * lane.is_faulty, lines=2)
-    small = f"<span style='font-size:10px;color:{MUTED}'>{wrapped(_small_print(lane), 26)}</span>"
-    if lane.is_faulty:
-        name = f"<span style='color:{FAULTY}'><b>{name}</b></span>"
-        small = f"<span style='color:{FAULTY}'><b>► faulty</b></span> {small}"
-    colour = FAULTY if lane.is_faulty else HEALTHY if lane.group else INK
+    name = wrapped(lane.name, _LABEL_WIDTH - 2 * bool(lane.mark), lines=2)
+    unit = wrapped(unit_label(lane.unit), 12)
+    has_room = len(lane.mark + lane.note + unit) < 22
+    small = small_print(f"{lane.note}, {unit}" if lane.note and has_room else unit)
+    if lane.mark:
+        name, small = faulty(name), f"{faulty('► ' + lane.mark)}  {small}"
+    if lane.note and not has_room:
+        small += f"<br>{small_print(lane.note)}"
+    colour = FAULTY if lane.mark else HEALTHY if lane.group else INK
     trace = {"name": plain(lane.name), "mode": "lines", "line": {"color": colour, "width": 1.1}, **data}
     return Strip(f"{name}<br>{small}", height, [trace])
 
 
-def _small_print(lane: Lane) -> str:
-    return ", ".join(filter(None, [lane.note, lane.unit]))
+def unit_label(unit: str) -> str:
+    """A lone A would pass for the phase."""
+    return "amperes" if unit == "A" else unit
 
 
 def events_strip(scenes: Sequence[Scene], trigger_s: float | None) -> Strip:
@@ -50,7 +65,7 @@ def events_strip(scenes: Sequence[Scene], trigger_s: float | None) -> Strip:
             | {
                 "mode": "markers+text",
                 "text": [str(scene.index + 1) if scene in scenes[:_MOST_LINES] else "" for scene in chosen],
-                "textposition": "top center",
+                "textposition": "top right",
                 "hovertext": [f"Event {scene.index + 1}" for scene in chosen],
             },
         ]
@@ -60,7 +75,7 @@ def events_strip(scenes: Sequence[Scene], trigger_s: float | None) -> Strip:
     if trigger_s is not None:
         traces.append(_marks([trigger_s], -0.78, "x-thin", INK, 6) | {"hovertext": "trigger"})
         keys.append("× trigger")
-    label = f"Events<br><span style='font-size:10px;color:{MUTED}'>{'  '.join(keys)}</span>"
+    label = f"Events<br>{small_print('  '.join(keys))}"
     return Strip(label, 40, [trace for trace in traces if trace["x"]], _BARE)
 
 
@@ -84,7 +99,13 @@ def _bars(spans: Sequence[Span], level: float, colour: str, width: float) -> Spe
 
 def _marks(times_s: list[float], level: float, symbol: str, colour: str, size: int) -> Spec:
     marker = {"symbol": symbol, "color": colour, "size": size, "line": {"color": colour, "width": 1}}
-    return {"x": times_s, "y0": level, "dy": 0, "mode": "markers", "marker": marker, "hoverinfo": "x+text"}
+    return {
+        "x": times_s,
+        "y": [level] * len(times_s),
+        "mode": "markers",
+        "marker": marker,
+        "hoverinfo": "x+text",
+    }
 
 
 def time_figure(strips: Sequence[Strip], scenes: Sequence[Scene] = ()) -> Spec:

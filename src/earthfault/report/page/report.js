@@ -2,6 +2,7 @@
 (() => {
   "use strict";
   const COLUMNS = 750;
+  const CYCLE = 0.02;
   const CONFIG = { displayModeBar: false, showTips: false };
 
   function unpack(_key, value) {
@@ -31,42 +32,47 @@
     return low;
   }
 
-  // Calls `emit` for each pixel column with its first, last, lowest and highest point: no spike is lost.
+  // Calls `emit` for each column with its first, last, lowest and highest point, so no spike is lost.
   function eachColumn(values, start, stop, stride, width, emit) {
     for (let first = start; first < stop; ) {
       let [last, low, high] = [first, first, first];
+      // A sliver at the end would hold part of a cycle, and look like a dip.
+      const until = times[first] + 2 * width > times[stop - 1] ? Infinity : times[first] + width;
       do {
         for (const end = last + stride; last < end; last++) {
           if (values[last] < values[low] || Number.isNaN(values[low])) low = last;
           if (values[last] > values[high] || Number.isNaN(values[high])) high = last;
         }
-      } while (last < stop && times[last] < times[first] + width);
+      } while (last < stop && times[last] < until);
       emit(first, last - 1, low, high);
       first = last;
     }
   }
 
-  // A signal within the view: a line where the page holds every sample, and a band where only extremes.
+  // A signal within the view: a line where its cycles can be made out, and elsewhere a band of its extremes.
   function visible(values, [from, to]) {
-    const [line, band] = [{ x: [], y: [] }, { x: [], y: [] }];
-    const [left, right, width] = [firstAfter(from) - 1, firstAfter(to) + 1, (to - from) / COLUMNS];
+    const [line, band, floor] = [{ x: [], y: [] }, { x: [], y: [] }, []];
+    const [left, right, isDense] = [firstAfter(from) - 1, firstAfter(to) + 1, to - from > page.longestLine];
+    const width = Math.max((to - from) / COLUMNS, isDense ? CYCLE : 0);
     const add = (shape, x, y) => (shape.x.push(x), shape.y.push(y));
+    function closeBand() {
+      if (!floor.length) return;
+      while (floor.length) add(band, ...floor.pop());
+      add(band, null, null);
+    }
     let peak = 0;
-    for (const [first, end, isBand] of page.runs) {
-      const stride = isBand ? 2 : 1;
+    for (const [first, end, isPaired, followsGap] of page.runs) {
+      const stride = isPaired ? 2 : 1;
       const [start, stop] = [Math.max(first, left - ((left - first) % stride)), Math.min(end, right)];
       if (start >= stop) continue;
-      const floor = [];
-      const close = () => {
-        while (floor.length) add(band, ...floor.pop());
-        add(band, null, null);
-      };
+      const isLine = !isPaired && !isDense;
+      if (isLine || followsGap) closeBand();
       eachColumn(values, start, stop, stride, width, (head, tail, low, high) => {
         peak = Math.max(peak, -values[low] || 0, values[high] || 0);
-        if (!isBand) {
+        if (isLine) {
           for (const n of new Set([Math.min(low, high), Math.max(low, high)])) add(line, times[n], values[n]);
         } else if (Number.isNaN(values[low])) {
-          close();
+          closeBand();
         } else {
           for (const n of [head, tail]) {
             add(band, times[n], values[high]);
@@ -74,15 +80,15 @@
           }
         }
       });
-      if (isBand) close();
-      else add(line, null, null);
+      if (isLine) add(line, null, null);
     }
+    closeBand();
     return { line, band, peak };
   }
 
   function scale(peak) {
-    const decade = 10 ** Math.floor(Math.log10(peak));
-    const tick = [8, 6, 5, 4, 3, 2, 1.5, 1].find((step) => step * decade <= peak * 1.0001) * decade;
+    const decade = 10 ** Math.floor(Math.log10(0.85 * peak));
+    const tick = [8, 6, 5, 4, 3, 2, 1.5, 1].find((step) => step * decade <= 0.851 * peak) * decade;
     return { range: [-1.08 * peak, 1.08 * peak], tickvals: [-tick, 0, tick], tickformat: ".6~g" };
   }
 
@@ -104,7 +110,7 @@
     const shapes = page.signals.map((signal) => visible(signal.values, view));
     const peakFor = (row) => {
       const group = !ownScales.checked && page.signals[row].group;
-      const peers = shapes.filter((_, k) => k === row || page.signals[k].group === group);
+      const peers = shapes.filter((_, k) => k === row || (group && page.signals[k].group === group));
       return Math.max(...peers.map((shape) => shape.peak)) || 1;
     };
     for (const figure of timed) {
