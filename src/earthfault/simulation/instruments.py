@@ -21,6 +21,9 @@ class ChannelError(Description):
     delay_s: float = Field(default=0.0, ge=-0.1, le=0.1)
     clip: float = Field(default=1.0, gt=0, le=1)
     """It saturates at this part of its own highest value."""
+    fails_at_s: float | None = None
+    """From then on it shows only `remaining` of its signal, as a CT with a bad connection does."""
+    remaining: Fraction = 0.0
 
 
 class BlownFuse(Description):

@@ -66,6 +66,7 @@ class Recorder:
         starts = (-self.delays_s - start_s) / step_s - 0.5
         values = sampling.sample(outputs, meters, self._weights(), starts, 1 / (rate_hz * step_s), count)
         self._blow_fuse(values, time_s)
+        self._fail(values, time_s)
         self._integrate(values)
         if instruments.summed_residuals:
             for n, sensor in enumerate(self.sensors):
@@ -109,6 +110,12 @@ class Recorder:
             if fuse.side == "primary":
                 scale = self.gains[RESIDUAL] / (self.gains[phase] or 1.0)
                 values[RESIDUAL] -= lost * scale * residual_voltage_factor(self.instruments) / 3
+
+    def _fail(self, values: Floats, time_s: Floats) -> None:
+        for key, error in self.instruments.errors.items():
+            if error.fails_at_s is not None:
+                rows = [key in (sensor.bay, sensor.key) for sensor in self.sensors]
+                values[rows] *= np.where(time_s < error.fails_at_s, 1.0, error.remaining)
 
     def _integrate(self, values: Floats) -> None:
         if coils := self.instruments.line_sensors:
