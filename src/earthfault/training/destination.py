@@ -48,13 +48,20 @@ class Destination:
         return self._beside("examples.npz")
 
     @property
+    def shards(self) -> Path:
+        """A folder, for examples that are too many for one file."""
+        return self._beside("examples")
+
+    @property
     def checkpoint(self) -> Path:
         return self._beside("checkpoint.safetensors")
 
     def tidy(self) -> None:
-        for file in (self.examples, self.checkpoint):
+        for file in (self.examples, self.checkpoint, *self.shards.glob("*-*.npz")):
             with suppress(OSError):
                 file.unlink()
+        with suppress(OSError):
+            self.shards.rmdir()
 
     def _beside(self, ending: str) -> Path:
         return model_files(self.out)[0].with_suffix(f".{ending}")

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -22,11 +22,14 @@ Augment = Callable[[Examples, np.random.Generator], Examples]
 """Makes the batch that the network sees from the one that was drawn."""
 
 _CHECKPOINT_EVERY_S = 15.0
+_PART = 64
+"""Examples of one shape in a batch that is drawn from several."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    optimiser: Literal["sgdm", "adam"]
+    optimiser: Literal["sgdm", "adam", "muon"]
+    """Muon takes a network whose parameters are all matrices."""
     learning_rate: float
     batch_size: int
     iterations: int
@@ -79,11 +82,11 @@ class Fitted:
 
 def fit(
     build: Callable[[], nn.Module],
-    examples: Examples,
+    examples: Examples | Sequence[Examples],
     recipe: Recipe,
     *,
     objective: Objective = CLASSES,
-    validation: Examples | None = None,
+    validation: Examples | Sequence[Examples] | None = None,
     augment: Augment | None = None,
     checkpoint: Path | None = None,
     progress: Progress = quietly,
@@ -91,14 +94,17 @@ def fit(
 ) -> Fitted:
     """Train the network that `build` makes. `augment` is applied to the training batches only.
 
+    Examples of several shapes come as a sequence of groups, and each batch then has parts from a few.
     Chance depends on the seed and the iteration alone, so a run that goes on from its `checkpoint` ends
     as an unbroken one does. A finished run's checkpoint stays, and makes a second call return at once.
     """
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    groups, held = ([x] if isinstance(x, Examples) else list(x or ()) for x in (examples, validation))
+    held = [group for group in held if len(group)]
     with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
         torch.manual_seed(recipe.seed)
         network = build()
-        fingerprint = _fingerprint(network, recipe, examples, validation) if checkpoint else ""
+        fingerprint = _fingerprint(network, recipe, *groups, *held) if checkpoint else ""
         run = Run(network.to(device), _optimiser(network, recipe), fingerprint)
         if checkpoint:
             run.resume(checkpoint)
@@ -107,11 +113,11 @@ def fit(
             began, cpu_began = time.monotonic(), time.process_time()
             rng = np.random.default_rng([recipe.seed, 1, done])
             torch.manual_seed(int(rng.integers(1 << 62)))
-            batch = examples[_rows(len(examples), recipe, done - 1)]
-            _step(run, augment(batch, rng) if augment else batch, recipe, objective, device)
+            parts = _parts(groups, recipe, done - 1, rng)
+            _step(run, [augment(part, rng) if augment else part for part in parts], recipe, objective, device)
             is_last = done == recipe.iterations
-            if validation and (done % recipe.validate_every == 0 or is_last):
-                _validate(run, validation, recipe, objective, device)
+            if held and (done % recipe.validate_every == 0 or is_last):
+                _validate(run, held, recipe, objective, device)
             history.seconds += time.monotonic() - began
             history.cpu_seconds += time.process_time() - cpu_began
             if checkpoint and (is_last or time.monotonic() - saved >= _CHECKPOINT_EVERY_S):
@@ -123,8 +129,8 @@ def fit(
     return Fitted(network.cpu().eval(), objective, recipe, history)
 
 
-def _fingerprint(network: nn.Module, recipe: Recipe, *sets: Examples | None) -> str:
-    summed = hashlib.sha256(repr((network, recipe, [part.digest() for part in sets if part])).encode())
+def _fingerprint(network: nn.Module, recipe: Recipe, *sets: Examples) -> str:
+    summed = hashlib.sha256(repr((network, recipe, [part.digest() for part in sets])).encode())
     for tensor in network.state_dict().values():
         summed.update(tensor.numpy().tobytes())
     return summed.hexdigest()
@@ -134,7 +140,21 @@ def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     rate, decay = recipe.learning_rate, recipe.weight_decay
     if recipe.optimiser == "adam":
         return torch.optim.Adam(network.parameters(), rate, weight_decay=decay)
+    if recipe.optimiser == "muon":
+        return torch.optim.Muon(
+            network.parameters(), rate, decay, recipe.momentum, adjust_lr_fn="match_rms_adamw"
+        )
     return torch.optim.SGD(network.parameters(), rate, recipe.momentum, weight_decay=decay)
+
+
+def _parts(
+    groups: list[Examples], recipe: Recipe, iteration: int, rng: np.random.Generator
+) -> list[Examples]:
+    if len(groups) == 1:
+        return [groups[0][_rows(len(groups[0]), recipe, iteration)]]
+    sizes = np.array([len(group) for group in groups])
+    chosen = rng.choice(len(groups), max(1, recipe.batch_size // _PART), p=sizes / sizes.sum())
+    return [groups[k][rng.integers(sizes[k], size=_PART)] for k in chosen]
 
 
 def _rows(count: int, recipe: Recipe, iteration: int) -> Ints:
@@ -158,32 +178,36 @@ def _assess(network: nn.Module, batch: Examples, objective: Objective, device: s
     return objective.loss(output, targets), objective.accuracy(output, targets).item()
 
 
-def _step(run: Run, batch: Examples, recipe: Recipe, objective: Objective, device: str) -> None:
+def _step(run: Run, parts: list[Examples], recipe: Recipe, objective: Objective, device: str) -> None:
     done = len(run.history.loss)
     if recipe.schedule == "cosine":
         for group in run.optimiser.param_groups:
             group["lr"] = recipe.learning_rate * (1 + math.cos(math.pi * done / recipe.iterations)) / 2
-    loss, accuracy = _assess(run.network.train(), batch, objective, device)
-    if not math.isfinite(loss.item()):
+    run.optimiser.zero_grad()
+    mean = np.zeros(2)
+    for part in parts:
+        loss, accuracy = _assess(run.network.train(), part, objective, device)
+        (loss / len(parts)).backward()  # type: ignore[no-untyped-call]
+        mean += np.array([loss.item(), accuracy]) / len(parts)
+    if not math.isfinite(mean[0]):
         raise EarthfaultError(
             f"Training diverged at iteration {done + 1}: the loss is not finite. Try another --seed."
         )
-    run.optimiser.zero_grad()
-    loss.backward()  # type: ignore[no-untyped-call]
     run.optimiser.step()
-    run.history.loss.append(loss.item())
-    run.history.accuracy.append(accuracy)
+    run.history.loss.append(float(mean[0]))
+    run.history.accuracy.append(float(mean[1]))
 
 
-def _validate(run: Run, validation: Examples, recipe: Recipe, objective: Objective, device: str) -> None:
+def _validate(run: Run, groups: list[Examples], recipe: Recipe, objective: Objective, device: str) -> None:
     history, size = run.history, 2 * recipe.batch_size
     total = np.zeros(2)
     with torch.no_grad():
-        for start in range(0, len(validation), size):
-            batch = validation[start : start + size]
+        for batch in (
+            group[start : start + size] for group in groups for start in range(0, len(group), size)
+        ):
             loss, accuracy = _assess(run.network.eval(), batch, objective, device)
             total += len(batch) * np.array([loss.item(), accuracy])
-    mean_loss, mean_accuracy = (total / len(validation)).tolist()
+    mean_loss, mean_accuracy = (total / sum(map(len, groups))).tolist()
     if recipe.keep == "best" and mean_loss <= min(history.validation_loss, default=math.inf):
         run.best = {name: tensor.detach().cpu().clone() for name, tensor in run.network.state_dict().items()}
     history.validated_at.append(len(history.loss))
