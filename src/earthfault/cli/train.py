@@ -1,13 +1,14 @@
 """The `train` commands, one for each learned method."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from earthfault.cli.options import Encoding, Rate, SiteFile
 from earthfault.cli.progress import showing_stages
 from earthfault.cli.terminal import say, say_table
+from earthfault.training.general import settings as general_settings
 from earthfault.training.hybrid.settings import SHIPPED_RECORDS, SHIPPED_SETTINGS, Settings
 
 if TYPE_CHECKING:
@@ -30,6 +31,64 @@ Overwrite = Annotated[
 Size = Annotated[int, typer.Option("--size", help="The side of each image in pixels. VGG16's own is 224.")]
 Width = Annotated[float, typer.Option("--width", help="The share of VGG16's channels, up to 1.")]
 Epochs = Annotated[int, typer.Option("--epochs", help="Passes through the training set.")]
+
+
+@app.command("general")
+def general(
+    out: Out,
+    start: Annotated[
+        str | None, typer.Option("--from", help="The model to fine-tune; `general` is the shipped one.")
+    ] = None,
+    network: NetworkFile = None,
+    data: Data = None,
+    events: Annotated[
+        int | None,
+        typer.Option(
+            min=120,
+            max=400_000,
+            help=f"Events to simulate: {general_settings.SHIPPED_EVENTS}, or "
+            f"{general_settings.TUNING_EVENTS} to fine-tune.",
+        ),
+    ] = None,
+    iterations: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help=f"Batches to train on: {general_settings.SHIPPED_ITERATIONS}, or "
+            f"{general_settings.TUNING_ITERATIONS} to fine-tune.",
+        ),
+    ] = None,
+    seed: Seed = 0,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes that simulate.")] = None,
+    overwrite: Overwrite = False,
+    site: SiteFile = None,
+    encoding: Encoding = None,
+    rate: Rate = None,
+) -> None:
+    """Rebuild the default model or, with --network or --data, fine-tune it. Run it again to go on."""
+    from earthfault.training.extra import require_training_extra
+
+    require_training_extra()
+    from earthfault.training.general.train import train_general, tune_general
+
+    sizes = {name: size for name, size in (("events", events), ("iterations", iterations)) if size}
+    common: dict[str, Any] = {**sizes, "seed": seed, "workers": workers, "overwrite": overwrite}
+    with showing_stages() as progress:
+        if start or network or data:
+            model = tune_general(
+                out,
+                start=None if start in ("general", "shipped") else start,
+                network=network,
+                data=data,
+                site=site,
+                encoding=encoding,
+                rate_hz=rate,
+                progress=progress,
+                **common,
+            )
+        else:
+            model = train_general(out, progress=progress, **common)
+    say_trained(model)
 
 
 @app.command("stitch-cnn")

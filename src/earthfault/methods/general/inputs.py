@@ -1,0 +1,67 @@
+"""An event as the network takes it: one token for the bus, one for each phase and one for each place."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earthfault.core.arrays import Floats
+from earthfault.methods.general.facts import bus_facts, feeder_facts, phase_facts
+from earthfault.methods.general.waves import LIMIT, TINY, waves
+from earthfault.methods.relay import lookalikes
+from earthfault.methods.relay.case import Case
+from earthfault.methods.relay.nature import Nature
+from earthfault.methods.relay.phase import faulted_phase
+
+VERSION = 1
+"""A model's card names it. Whatever moves an input, in the relay method too, needs a new one."""
+
+
+class Inputs(NamedTuple):
+    """The places are the feeders, then "elsewhere", whose current is what the feeders' leave over."""
+
+    bus_waves: Floats
+    bus_facts: Floats
+    phase_waves: Floats
+    phase_facts: Floats
+    place_waves: Floats
+    place_facts: Floats
+
+
+def is_beyond_simulator(case: Case, nature: Nature) -> bool:
+    """The network has seen no dead bus, bus transfer or solid earthing, nor less than a cycle."""
+    if not len(case.signals.u0_phasors) or nature.kind == "solidly_earthed":
+        return True
+    return case.signals.supply.level[0] <= 0.5 or lookalikes.transfer(case) == nature
+
+
+def inputs_of(case: Case, nature: Nature) -> Inputs:
+    currents, placement = _currents(case), case.placement
+    lead = 0 if placement is None else int(placement.probabilities[:-1].argmax())
+    phase = faulted_phase(case)
+    shown = phase if phase is not None else case.drive.phase if case.drive else 0
+    bus, phases, places = waves(case.signals, currents, lead, shown)
+    facts = (
+        bus_facts(case, nature),
+        phase_facts(case, lead, phase),
+        feeder_facts(case, currents, _sizes(case, currents), lead),
+    )
+    of_bus, of_phases, of_places = (x.clip(-LIMIT, LIMIT).astype(np.float32) for x in facts)
+    return Inputs(bus, of_bus, phases, of_phases, places, of_places)
+
+
+def ohms_unit(case: Case, feeder: int) -> float:
+    """The resistance through which the phase's peak voltage would drive this feeder's RMS change."""
+    return case.signals.window.bus.base_v / float(_sizes(case, _currents(case))[feeder])
+
+
+def _currents(case: Case) -> Floats:
+    changes = case.signals.window.residual_changes
+    if case.placement is None:
+        return np.zeros((1, changes.shape[1]))
+    return np.vstack([changes, -case.placement.signs @ changes])
+
+
+def _sizes(case: Case, currents: Floats) -> Floats:
+    window = case.signals.window
+    sizes = np.sqrt((currents[:, window.onset : window.onset + round(4 * window.period)] ** 2).mean(axis=1))
+    return sizes + 1e-4 * sizes.max() + TINY

@@ -1,0 +1,85 @@
+"""The simulated events that the general model learns from, and those on which it is judged."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+from earthfault.simulation import Mix, Network, Simulation, draw_substation
+from earthfault.simulation.draw_network import Dice
+from earthfault.simulation.draws import Draw, draw_scenario, run_draw
+from earthfault.training.general.variations import as_judged, varied, widened
+
+EVENTS_PER_SUBSTATION = 12
+
+_COMMON_KINDS = (
+    *("low", "high", "extreme", "arc", "emanuel", "intermittent", "self_clearing", "bus"),
+    *("quiet", "capacitor", "load", "line_on", "line_off", "inrush", "coil_tuning", "phase_phase"),
+)
+_COMMON_FLAWS = (
+    *("some_feeders", "one_bay", "no_phases", "short", "noisy", "delayed", "clipped", "reversed"),
+    *("phase_gains", "switching_before"),
+)
+_VARIATION_STREAM = 3
+
+
+@dataclass(frozen=True)
+class Portion:
+    name: str
+    share: float
+    """Of the substations."""
+    mix: Mix
+    vary: Callable[[Draw, Dice], Draw] = varied
+
+    def records(self, seed: int, substation: int) -> Iterator[Simulation]:
+        """One substation's events. They depend on nothing but the arguments and the portion's name."""
+        seed, count = crc32(f"{self.name} {seed}".encode()), self.mix.events_per_network
+        network = draw_substation(seed, substation, self.mix)
+        for index in range(substation * count, (substation + 1) * count):
+            draw, dice = draw_scenario(seed, index, self.mix, network), Dice(seed, _VARIATION_STREAM, index)
+            yield run_draw(self.vary(draw, dice))
+
+
+def _mix(**fields: Any) -> Mix:
+    return Mix(events_per_network=EVENTS_PER_SUBSTATION, **fields)
+
+
+PORTIONS = (
+    Portion("everything", 0.24, _mix()),
+    Portion("common", 0.32, _mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS)),
+    Portion(
+        "faint",
+        0.14,
+        _mix(
+            kinds=(
+                "extreme",
+                "emanuel",
+                "self_clearing",
+                "bus",
+                "line_on",
+                "line_off",
+                "surge",
+                "coil_tuning",
+            ),
+            flaws=("noisy", "delayed", "reversed", "short", "switching_before", "no_phases"),
+            most_flaws=2,
+            feeders=(2, 7),
+        ),
+    ),
+    Portion("sensors", 0.12, _mix(flaws=("line_sensors",), most_flaws=1, feeders=(2, 4)), widened),
+    Portion(
+        "bays",
+        0.08,
+        _mix(flaws=("one_bay", "no_feeders", "raw_counts"), most_flaws=2, feeders=(2, 4)),
+        widened,
+    ),
+    Portion("rough", 0.09, _mix(), widened),
+    Portion("large", 0.01, _mix(kinds=_COMMON_KINDS, feeders=(13, 64))),
+)
+JUDGED = Portion("judged", 0, Mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS), as_judged)
+"""The validation set: each event is on a substation of its own."""
+
+
+def site_portion(network: Network) -> Portion:
+    """One substation at many moments. Each counts as its own, so that some can be held out."""
+    return Portion("site", 1, _mix(network=network, most_flaws=2))

@@ -1,0 +1,117 @@
+"""The general network: an encoder for each sort of token, then attention among all of them.
+
+Nothing in it knows a token's position, so the feeders, and the phases, may come in any order.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from earthfault.methods.general import facts, waves
+from earthfault.methods.general.kinds import KINDS
+
+_WIDTH, _HEADS, _LAYERS = 96, 4, 3
+_PATCH, _MERGED = 8, 4
+"""Samples in a patch, and patches that the second layer takes as one."""
+_PATCHES = (waves.FAST + waves.SLOW) // _PATCH
+_FILTERS, _MERGED_FILTERS = 32, 48
+_SHARED_ROWS = 4
+"""The bus's first waves, against which each phase's and each feeder's are held."""
+
+
+class Outputs(NamedTuple):
+    """Logits, or in the exported model probabilities, but for the last two."""
+
+    kinds: Tensor
+    places: Tensor
+    phases: Tensor
+    reversed_cts: Tensor
+    log_ohms: Tensor
+    """For each place, in `ohms_unit`: the likeliest value, and the logarithm of its mean error."""
+    log_cycles: Tensor
+
+
+def _linear(inputs: int, outputs: int) -> nn.Linear:
+    # Muon trains matrices only. Every token has an input that is always 1, in place of biases.
+    return nn.Linear(inputs, outputs, bias=False)
+
+
+def _patches(x: Tensor) -> Tensor:
+    """(batch, tokens, rows, samples) as (batch, tokens, patches, rows x samples)."""
+    return torch.unflatten(x, 3, (_PATCHES, _PATCH)).transpose(2, 3).flatten(3)
+
+
+def _normal(x: Tensor) -> Tensor:
+    return functional.layer_norm(x, (_WIDTH,))
+
+
+class _Encoder(nn.Module):
+    def __init__(self, rows: int, fact_count: int) -> None:
+        super().__init__()
+        self.own = _linear(rows * _PATCH, 2 * _FILTERS)
+        self.shared = _linear(_SHARED_ROWS * _PATCH, 2 * _FILTERS)
+        self.merge = _linear(_MERGED * _FILTERS, _MERGED_FILTERS)
+        self.join = _linear(_PATCHES // _MERGED * _MERGED_FILTERS + fact_count, 2 * _WIDTH)
+        self.out = _linear(2 * _WIDTH, _WIDTH)
+
+    def forward(self, own: Tensor, shared: Tensor, numbers: Tensor) -> Tensor:
+        # A product of two filters can form a power, which is what most relay principles measure.
+        gate, value = (self.own(_patches(own)) + self.shared(shared)).chunk(2, dim=3)
+        x = (functional.relu(gate) * value).reshape(*own.shape[:2], _PATCHES // _MERGED, _MERGED * _FILTERS)
+        x = torch.cat([functional.gelu(self.merge(x)).flatten(2), numbers], dim=2)
+        return self.out(functional.gelu(self.join(x)))
+
+
+class _Block(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ask, self.gather = _linear(_WIDTH, 3 * _WIDTH), _linear(_WIDTH, _WIDTH)
+        self.widen, self.narrow = _linear(_WIDTH, 2 * _WIDTH), _linear(2 * _WIDTH, _WIDTH)
+
+    def forward(self, x: Tensor) -> Tensor:
+        heads = self.ask(_normal(x)).unflatten(2, (3 * _HEADS, _WIDTH // _HEADS)).transpose(1, 2)
+        query, key, value = heads.chunk(3, dim=1)
+        weights = (query @ key.transpose(2, 3) * (_WIDTH // _HEADS) ** -0.5).softmax(dim=3)
+        x = x + self.gather((weights @ value).transpose(1, 2).flatten(2))
+        return x + self.narrow(functional.gelu(self.widen(_normal(x))))
+
+
+class GeneralNetwork(nn.Module):
+    sharpness: Tensor
+    """Factors on the logits of kinds, places and phases, which calibrate them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bus = _Encoder(waves.BUS_ROWS - _SHARED_ROWS, facts.BUS_FACTS)
+        self.phases = _Encoder(waves.PHASE_ROWS, facts.PHASE_FACTS)
+        self.places = _Encoder(waves.FEEDER_ROWS, facts.FEEDER_FACTS)
+        self.blocks = nn.Sequential(*(_Block() for _ in range(_LAYERS)))
+        self.head = _linear(_WIDTH, len(KINDS) + 6)
+        self.register_buffer("sharpness", torch.ones(3))
+
+    def forward(
+        self,
+        bus_waves: Tensor,
+        bus_facts: Tensor,
+        phase_waves: Tensor,
+        phase_facts: Tensor,
+        place_waves: Tensor,
+        place_facts: Tensor,
+    ) -> Outputs:
+        shared = _patches(bus_waves[:, None, :_SHARED_ROWS])
+        tokens = [
+            self.bus(bus_waves[:, None, _SHARED_ROWS:], shared, bus_facts[:, None]),
+            self.phases(phase_waves, shared, phase_facts),
+            self.places(place_waves, shared, place_facts),
+        ]
+        x = self.head(_normal(self.blocks(torch.cat(tokens, dim=1))))
+        return Outputs(
+            kinds=x[:, 0, 6:] * self.sharpness[0],
+            places=x[:, 4:, 0] * self.sharpness[1],
+            phases=x[:, 1:4, 4] * self.sharpness[2],
+            reversed_cts=x[:, 4:, 1],
+            log_ohms=x[:, 4:, 2:4],
+            log_cycles=x[:, 0, 5:6],
+        )
