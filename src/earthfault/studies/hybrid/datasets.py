@@ -71,8 +71,7 @@ _SITE_ASYMMETRY = 0.02
 
 def make_set(name: str, share: float = 1.0) -> Currents:
     """`share` keeps that part of each class, for a trial run."""
-    seed = crc32(f"hybrid {name}".encode())
-    cases = list(SETS[name](seed))
+    seed, cases = _seed_of(name), cases_of(name)
     if share < 1:
         groups = ([case for case in cases if case.kind == kind] for kind in (FAULT, *DISTURBANCES, *LASTING))
         cases = [case for group in groups for case in group[:: ceil(1 / share)]]
@@ -80,8 +79,19 @@ def make_set(name: str, share: float = 1.0) -> Currents:
     currents = Currents.joined(cut(case, record) for record, case in enumerate(cases))
     if name.startswith("site"):
         return with_sensor_noise(currents, seed)
-    snr_db = rows[name].snr_db if name in (rows := TABLE_7 | AS_PRINTED) else TEST_1.get(name)
-    return currents if snr_db is None else currents.noisy(snr_db, seed)
+    return currents if (snr_db := snr_of(name)) is None else currents.noisy(snr_db, seed)
+
+
+def cases_of(name: str) -> list[Case]:
+    return list(SETS[name](_seed_of(name)))
+
+
+def snr_of(name: str) -> float | None:
+    return rows[name].snr_db if name in (rows := TABLE_7 | AS_PRINTED) else TEST_1.get(name)
+
+
+def _seed_of(name: str) -> int:
+    return crc32(f"hybrid {name}".encode())
 
 
 def with_sensor_noise(currents: Currents, seed: int) -> Currents:

@@ -29,14 +29,19 @@ class Case(NamedTuple):
     """The faulted or switched one. For an event on the bus, any."""
     seed: int
 
-    def run(self, cycles_before: float = 1.05, cycles_after: float = 4.05) -> sim.Simulation:
-        """With exact instruments. The event waits up to a cycle for its angle, and an arc half a one more."""
+    def run(
+        self, cycles_before: float = 1.05, cycles_after: float = 4.05, snr_db: float | None = None
+    ) -> sim.Simulation:
+        """With instruments that are exact but for `snr_db` on the currents.
+
+        The event waits up to a cycle for its angle, and an arc half a one more.
+        """
         cycle_s = 1 / self.network.frequency_hz
         return sim.run(
             sim.Scenario(
                 network=self.network,
                 events=(self.event.replace(at_s=cycles_before * cycle_s),),
-                instruments=sim.Instruments(rate_hz=PERIOD / cycle_s),
+                instruments=sim.Instruments(rate_hz=PERIOD / cycle_s, snr_db=snr_db, snr_on="residuals"),
                 duration_s=(cycles_before + 1.6 + cycles_after) * cycle_s,
                 seed=self.seed,
             )

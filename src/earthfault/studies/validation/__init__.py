@@ -1,0 +1,1 @@
+"""All four methods side by side, on simulated and labelled records."""
