@@ -133,7 +133,9 @@ def test_each_event_of_each_section_has_its_place(page_of):
     )
     names = [f"{bus} {channel.name}" for bus in ("East", "West") for channel in first.channels]
     both = replace(first, channels=first.channels * 2, analog=np.vstack([first.analog, second.analog]))
-    page = page_of(renamed(both, names))
+    diagnosis = earthfault.diagnose(renamed(both, names), method="relay")
+    assert sum("Events on" in label.text for label in diagnosis.plot().layout.annotations) == 2
+    page = page_of(diagnosis)
     for index, name in enumerate(["East L2 3I0", "West L4 3I0"]):
         part = page.html.partition(f'id="event-{index}"')[2].partition("</section>")[0]
         assert f"Earth fault on {name}" in part and f"Of {name}, the faulty feeder" in part

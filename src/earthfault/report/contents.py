@@ -59,7 +59,7 @@ def page_contents(diagnosis: Diagnosis) -> Spec:
     station = understand(recording, origin.site)
     scenes = place_events(diagnosis, station.buses)
     sections = section_lanes(station, scenes)
-    lanes = [lane for section in sections for lane in section.voltages + section.currents]
+    lanes = [lane for section in sections for lane in section.lanes]
     points = thin(recording.time_s, [lane.values for lane in lanes], focus_spans(scenes), MOST_VALUES)
     contacts = changed_contacts(recording)
     status_strips = [contact_strip(contact, recording.length_s) for contact in contacts]

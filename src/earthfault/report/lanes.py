@@ -41,9 +41,13 @@ class Section:
     scenes: list[Scene]
 
     @property
+    def lanes(self) -> list[Lane]:
+        return self.voltages + self.currents
+
+    @property
     def is_mixed(self) -> bool:
         """Its faults differ in phase or feeder."""
-        return any(lane.mark not in ("", _FAULTY) for lane in self.voltages + self.currents)
+        return any(lane.mark not in ("", _FAULTY) for lane in self.lanes)
 
 
 def stored_lanes(recording: Recording, rows: Sequence[int]) -> list[Lane]:

@@ -8,8 +8,8 @@ import numpy as np
 from earthfault.core.diagnosis import Diagnosis
 from earthfault.core.errors import EarthfaultError
 from earthfault.core.recording import Recording
-from earthfault.report.lanes import Lane, section_lanes, stored_lanes
-from earthfault.report.scenes import Scene, focus_spans, place_events
+from earthfault.report.lanes import Section, section_lanes, stored_lanes
+from earthfault.report.scenes import focus_spans, place_events
 from earthfault.report.sentences import sentence
 from earthfault.report.source import source_of
 from earthfault.report.status import changed_contacts
@@ -46,7 +46,7 @@ def plot_recording(
     rows = [row for name in dict.fromkeys(wanted) for row, other in enumerate(names) if other == name]
     title = recording.path.name if recording.path else recording.station
     span = _span(recording, start_s, stop_s)
-    return _figure(recording, title, stored_lanes(recording, rows), [], span)
+    return _figure(recording, title, [Section("", "", stored_lanes(recording, rows), [], [])], span)
 
 
 def plot_diagnosis(
@@ -64,10 +64,9 @@ def plot_diagnosis(
         views = {scene.index: scene.view for scene in scenes}
         view = views.get(event % len(diagnosis.events), (None, None))
         start_s, stop_s = view[0] if start_s is None else start_s, view[1] if stop_s is None else stop_s
-    sections = section_lanes(station, scenes)
-    lanes = [lane for section in sections for lane in section.voltages + section.currents]
+    sections = [section for section in section_lanes(station, scenes) if section.lanes]
     title = sentence(diagnosis if event is None else diagnosis.events[event])
-    return _figure(recording, title, lanes, scenes, _span(recording, start_s, stop_s))
+    return _figure(recording, title, sections, _span(recording, start_s, stop_s))
 
 
 def _span(recording: Recording, start_s: float | None, stop_s: float | None) -> Span:
@@ -80,18 +79,23 @@ def _span(recording: Recording, start_s: float | None, stop_s: float | None) -> 
     return span
 
 
-def _figure(recording: Recording, title: str, lanes: list[Lane], scenes: list[Scene], span: Span) -> "Figure":
+def _figure(recording: Recording, title: str, sections: list[Section], span: Span) -> "Figure":
     from plotly.graph_objects import Figure
 
+    lanes = [lane for section in sections for lane in section.lanes]
+    scenes = [scene for section in sections for scene in section.scenes]
+    heads = {section.lanes[0]: section for section in sections if section.scenes or len(sections) > 1}
     first, stop = np.searchsorted(recording.time_s, span).tolist()
     part = slice(max(0, first - 1), stop + 1)
     points = thin(
         recording.time_s[part], [lane.values[part] for lane in lanes], focus_spans(scenes), _MOST_VALUES
     )
     time_s = np.insert(points.time_s, points.gaps, np.nan)
-    strips: list[Strip] = [events_strip(scenes, recording.trigger_s)] if scenes else []
+    strips: list[Strip] = []
     leaders: dict[str, int] = {}
     for lane, values in zip(lanes, points.values, strict=True):
+        if section := heads.get(lane):
+            strips.append(events_strip(section.scenes, recording.trigger_s, f"Events on {section.name}"))
         heights = np.insert((lane.gain * values).astype(np.float32), points.gaps, np.nan)
         strips.append(lane_strip(lane, 54, x=time_s, y=heights))
         if lane.group and (leader := leaders.setdefault(lane.group, len(strips))) != len(strips):
@@ -99,7 +103,8 @@ def _figure(recording: Recording, title: str, lanes: list[Lane], scenes: list[Sc
     strips += [contact_strip(contact, recording.length_s) for contact in changed_contacts(recording)]
     if not strips:
         raise EarthfaultError(f"{recording.label}: there is no channel to plot.")
-    figure = time_figure(strips, scenes)
+    # Shading runs through all strips, and would put one section's fault on the others.
+    figure = time_figure(strips, scenes if len(sections) == 1 else ())
     layout = figure["layout"]
     heading = plain(title) + f"<br><sub>{_THINNED}</sub>" * bool(points.is_band.any())
     layout |= {"template": TEMPLATE, "title": {"text": heading, "x": 0}, "height": layout["height"] + 50}

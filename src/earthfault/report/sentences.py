@@ -67,16 +67,14 @@ def duration(answer: Answer) -> str:
     return ("" if answer.has_cleared else "at least ") + seconds(answer.duration_s)
 
 
-def clock_time(start: datetime, after_s: float = 0.0) -> str:
-    """To the nearest millisecond."""
-    try:
-        return (start + timedelta(seconds=after_s + 0.0005)).isoformat(" ", "milliseconds")
-    except OverflowError:
-        return ""
+def clock_time(start: datetime, after_s: float) -> str:
+    """The time of day, to the nearest millisecond."""
+    moment = start.replace(year=2000) + timedelta(seconds=(after_s + 0.0005) % 86_400)
+    return moment.time().isoformat("milliseconds")
 
 
 def about(recording: Recording) -> str:
-    start = clock_time(recording.start) if recording.start else ""
+    start = recording.start.isoformat(" ", "milliseconds") if recording.start else ""
     length = f"{recording.length_s:.3f} s, {recording.samples:,} samples"
     return " · ".join(filter(None, [recording.station, recording.device, start, length]))
 

@@ -20,12 +20,8 @@ class Contact:
 
     def on_spans(self, end_s: float) -> Floats:
         """Shape (spans, 2). The shortest pauses of a chattering contact are closed."""
-        edges = [
-            [0.0] * self.starts_on,
-            self.changes_s,
-            [end_s] * ((len(self.changes_s) + self.starts_on) % 2),
-        ]
-        spans = np.concatenate(edges).reshape(-1, 2)
+        edges = np.append([0.0] * self.starts_on, self.changes_s)
+        spans = np.append(edges, [end_s] * (len(edges) % 2)).reshape(-1, 2)
         pauses = np.sort(np.argsort(spans[:-1, 1] - spans[1:, 0])[: _MOST_BARS - 1])
         return np.column_stack([spans[np.append(0, pauses + 1), 0], spans[np.append(pauses, -1), 1]])
 

@@ -23,7 +23,7 @@ from earthfault.report.thinning import Span
 _LEFT, _TOP, _BOTTOM, _GAP = 196, 4, 22, 8
 _LABEL_WIDTH = 21
 _MOST_LINES = 20
-"""Events that are ruled through every strip. The strip of events shows them all."""
+"""With more events, only the main one is ruled through the strips, and their numbers wait for a zoom."""
 _BARE: Spec = {"showticklabels": False, "showgrid": False, "zeroline": False, "range": [-1, 1]}
 
 
@@ -55,7 +55,7 @@ def unit_label(unit: str) -> str:
     return "amperes" if unit == "A" else unit
 
 
-def events_strip(scenes: Sequence[Scene], trigger_s: float | None) -> Strip:
+def events_strip(scenes: Sequence[Scene], trigger_s: float | None, title: str = "Events") -> Strip:
     traces = []
     for is_fault, colour, symbol in ((False, MUTED, "circle-open"), (True, FAULTY, "diamond")):
         chosen = [scene for scene in scenes if (scene.event.verdict == "earth_fault") == is_fault]
@@ -63,8 +63,8 @@ def events_strip(scenes: Sequence[Scene], trigger_s: float | None) -> Strip:
             _bars([(scene.start_s, scene.stop_s) for scene in chosen], -0.2, colour, 4 if is_fault else 1.5),
             _marks([scene.start_s for scene in chosen], -0.2, symbol, colour, 9)
             | {
-                "mode": "markers+text",
-                "text": [str(scene.index + 1) if scene in scenes[:_MOST_LINES] else "" for scene in chosen],
+                "mode": "markers+text" if len(scenes) <= _MOST_LINES else "markers",
+                "text": [str(scene.index + 1) for scene in chosen],
                 "textposition": "top right",
                 "hovertext": [f"Event {scene.index + 1}" for scene in chosen],
             },
@@ -75,7 +75,7 @@ def events_strip(scenes: Sequence[Scene], trigger_s: float | None) -> Strip:
     if trigger_s is not None:
         traces.append(_marks([trigger_s], -0.78, "x-thin", INK, 6) | {"hovertext": "trigger"})
         keys.append("× trigger")
-    label = f"Events<br>{small_print('  '.join(keys))}"
+    label = f"{wrapped(title, _LABEL_WIDTH)}<br>{small_print('  '.join(keys))}"
     return Strip(label, 40, [trace for trace in traces if trace["x"]], _BARE)
 
 
@@ -111,13 +111,14 @@ def _marks(times_s: list[float], level: float, symbol: str, colour: str, size: i
 def time_figure(strips: Sequence[Strip], scenes: Sequence[Scene] = ()) -> Spec:
     """The strips from top to bottom, with the events' onsets ruled through them and faults shaded."""
     height = sum(strip.height + _GAP for strip in strips) - _GAP
+    ruled = scenes if len(scenes) <= _MOST_LINES else scenes[:1]
     data, labels, top = [], [], height
     layout: Spec = {
         "height": height + _TOP + _BOTTOM,
         "margin": {"l": _LEFT, "r": 14, "t": _TOP, "b": _BOTTOM},
         "hovermode": "x",
         "hoversubplots": "axis",
-        "shapes": [shape for scene in scenes[:_MOST_LINES] for shape in _rules(scene)],
+        "shapes": [shape for scene in ruled for shape in _rules(scene)],
     }
     for number, strip in enumerate(strips, start=1):
         suffix = str(number) if number > 1 else ""

@@ -3,6 +3,7 @@
   "use strict";
   const COLUMNS = 750;
   const CYCLE = 0.02;
+  const MOST_NUMBERS = 20;
   const CONFIG = { displayModeBar: false, showTips: false };
 
   function unpack(_key, value) {
@@ -117,7 +118,8 @@
       const layout = structuredClone(figure.layout);
       layout.xaxis.range = [...view];
       const data = figure.data.flatMap((trace) => {
-        if (trace.meta === undefined) return [trace];
+        const hasRoom = trace.text && trace.x.filter((x) => x >= view[0] && x <= view[1]).length <= MOST_NUMBERS;
+        if (trace.meta === undefined) return [hasRoom ? { ...trace, mode: "markers+text" } : trace];
         const { line, band } = shapes[trace.meta];
         Object.assign(layout[trace.yaxis.replace("y", "yaxis")], scale(peakFor(trace.meta)));
         const pale = { fill: "toself", fillcolor: `${trace.line.color}55`, hoverinfo: "skip" };
