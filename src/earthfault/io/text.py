@@ -1,5 +1,6 @@
 """Bytes to text, and the file's name on whatever goes wrong."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from earthfault.core.errors import ReadError
 
 _CODE_PAGES = ["utf_8", "utf_16", "gb18030", "cp1251", "cp866", "cp1252"]
+_PLAIN_FIELDS = re.compile(rb"(?:^|(?<=[,;\t\n]))[\t-~]*(?:[,;\t\n]|\Z)")
+_SHORT_SAMPLE = 300
 
 
 @contextmanager
@@ -20,6 +23,10 @@ def reading(path: Path) -> Iterator[None]:
         name = f"{Path(error.filename).name} " if error.filename not in (None, str(path)) else ""
         raise ReadError(
             f"{path}: {name}cannot be opened ({error.strerror or error}). Check the path and its permissions."
+        ) from error
+    except UnicodeError as error:
+        raise ReadError(
+            f"{path}: is not in its encoding ({error}). Name the right one with --encoding."
         ) from error
     except MemoryError as error:
         raise ReadError(f"{path}: does not fit in memory. Export a shorter stretch.") from error
@@ -37,8 +44,11 @@ def choose_encoding(sample: bytes, encoding: str | None) -> str:
         return encoding
     from charset_normalizer import from_bytes
 
-    # Columns of figures and commas look like noise to the library, so it only ranks and never rejects.
-    matches = from_bytes(sample, cp_isolation=_CODE_PAGES, threshold=1.0, preemptive_behaviour=False)
+    # Most fields read the same in every code page and would drown the few names that differ, which the
+    # library judges only at some length. Names look like noise to it, so it only ranks and never rejects.
+    sample = _PLAIN_FIELDS.sub(b"", sample)
+    sample *= 8 if len(sample) < _SHORT_SAMPLE else 1
+    matches = from_bytes(sample, cp_isolation=_CODE_PAGES, threshold=100, preemptive_behaviour=False)
     # Text is hardly ever valid UTF-8 by chance, yet a few Cyrillic letters can rank higher as Chinese.
     match = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     if match is None:

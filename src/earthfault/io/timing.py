@@ -18,12 +18,13 @@ def time_axis(stamps_s: Floats, tick_s: float) -> tuple[Floats, Bools | None, li
     if len(stamps_s) == 1:
         return np.zeros(1), None, []
     is_stamped = np.isfinite(stamps_s)
-    known = stamps_s[is_stamped]
+    known = stamps_s if is_stamped.all() else stamps_s[is_stamped]
     if len(known) > max(len(stamps_s) / 2, 1):
         # Rows after the last stamp may be totals, so the grid is not carried on to them.
         end = len(stamps_s) - int(np.argmax(is_stamped[::-1]))
         if (even := _even_grid(_filled(stamps_s[:end], is_stamped[:end]), tick_s)) is not None:
-            return _leaving_out(even, np.arange(len(stamps_s)) < end)
+            is_stamped[:end] = True
+            return _leaving_out(even, is_stamped)
     steps = np.diff(known)
     if (steps < 0).any():
         at = int(np.flatnonzero(is_stamped)[np.argmax(steps < 0) + 1]) + 1
@@ -90,15 +91,15 @@ def _even_stretches(stamps_s: Floats, tick_s: float) -> Floats:
 def _even_grid(stamps_s: Floats, tick_s: float) -> Floats | None:
     """Evenly spaced times, if rounding alone explains how the stamps stray from them."""
     count = len(stamps_s)
-    index = np.arange(count, dtype=np.float64)
-    elapsed = stamps_s - stamps_s[0]
-    span_s = float(elapsed[-1])
+    span_s = float(stamps_s[-1] - stamps_s[0])
     if not span_s > 0:
         return None
-    centred = index - (count - 1) / 2
-    step_s = float(np.einsum("i,i", centred, elapsed)) / (count * (count**2 - 1) / 12)
+    # One array serves for all the working, since each is as large as two channels.
+    index, work = np.arange(count, dtype=np.float64), stamps_s - stamps_s[0]
+    moment = float(np.einsum("i,i", index, work) - work.sum() * (count - 1) / 2)
+    step_s = moment / (count * (count**2 - 1) / 12)
     # A few double steps among single ones are lost samples, even if the stamps are that coarse.
-    steps = np.diff(elapsed)
+    steps = np.subtract(stamps_s[1:], stamps_s[:-1], out=work[1:])
     shortest_s = steps.min()
     long_steps = np.count_nonzero(steps > 1.5 * shortest_s)
     if not step_s > 0 or shortest_s < 0 or (shortest_s > 0 and 0 < long_steps <= max(3, 0.02 * count)):
@@ -106,7 +107,8 @@ def _even_grid(stamps_s: Floats, tick_s: float) -> Floats | None:
     allowed_s = 0.75 * tick_s + 1e-3 * step_s
 
     def strays_s(step_s: float) -> float:
-        return float(np.ptp(elapsed - index * step_s)) / 2
+        np.subtract(stamps_s, np.multiply(index, step_s, out=work), out=work)
+        return float(work.max() - work.min()) / 2
 
     best_s = strays_s(step_s)
     if best_s > allowed_s or (shortest_s == 0 and span_s < 10 * tick_s):
@@ -115,5 +117,5 @@ def _even_grid(stamps_s: Floats, tick_s: float) -> Floats | None:
     for digits in (2, 4, 5):
         rate_hz = float(f"{1 / step_s:.{digits}g}")
         if strays_s(1 / rate_hz) <= 1.05 * best_s + 1e-6 * step_s:
-            return index / rate_hz
-    return index * step_s
+            return np.divide(index, rate_hz, out=index)
+    return np.multiply(index, step_s, out=index)

@@ -26,8 +26,6 @@ from earthfault.station.merge_voltages import resample_waves
 from earthfault.station.names import read_channel
 from earthfault.station.timebase import even_stretches
 
-_CYCLES_BEFORE = 4
-"""Kept ahead of the onset, if the voltages reach so far, even where some file starts later."""
 _ENOUGH_CYCLES, _ALL_CYCLES = 3, 16
 """After the onset: a file with the first may end the recording; one with the second has told all it can."""
 
@@ -50,7 +48,7 @@ def merge_bays(recordings: Sequence[Recording]) -> Recording:
     used = [file for file in files if file.holds(onset_s)]
     rows = _chosen_rows(files, used)
     voltage_files = [file for file in used if _gives_voltages(file, rows[file])]
-    grid = _Grid.around(onset_s, used, voltage_files)
+    grid = _Grid.over(used, may_extend=onset_s is not None)
     if grid.count * sum(map(len, rows.values())) > MAX_VALUES:
         raise StationError(
             f"{anchor.name}: with the other files it is past the limit of {MAX_VALUES:,} values. "
@@ -101,16 +99,13 @@ class _Grid:
     rate_hz: float
 
     @classmethod
-    def around(cls, onset_s: float | None, used: list[BayFile], voltage_files: list[BayFile]) -> "_Grid":
+    def over(cls, used: list[BayFile], may_extend: bool) -> "_Grid":
         """The slowest file's own samples, so that no feeder shows a transient that another cannot."""
         slowest = min(used, key=lambda file: file.bus.rate_hz)
         step_s, cycle_s = slowest.placement.stretch / slowest.bus.rate_hz, slowest.cycle_s
         start_s, end_s = max(file.start_s for file in used), min(file.end_s for file in used)
-        if onset_s is not None:
-            earliest_s = max(file.start_s for file in voltage_files)
-            start_s = max(min(start_s, onset_s - _CYCLES_BEFORE * cycle_s), earliest_s)
-            if (latest_s := max(file.end_s for file in used)) > end_s + cycle_s / 2:
-                end_s = latest_s
+        if may_extend and (latest_s := max(file.end_s for file in used)) > end_s + cycle_s / 2:
+            end_s = latest_s
         if end_s - start_s < 1.5 * cycle_s:
             names = f"{max(used, key=lambda f: f.start_s).name}, {min(used, key=lambda f: f.end_s).name}"
             raise StationError(f"{names}: hardly overlap in time. Leave one of them out.")
@@ -120,24 +115,23 @@ class _Grid:
     def index(self, time_s: float) -> float:
         return (time_s - self.start_s) / self.step_s
 
-    def covered(self, file: BayFile) -> slice:
-        first, last = math.ceil(self.index(file.start_s) - 0.01), int(self.index(file.end_s) + 0.01)
-        return slice(max(first, 0), min(last + 1, self.count))
+    def reach(self, file: BayFile) -> int:
+        """How many of the samples the file covers."""
+        return min(int(self.index(file.end_s) + 0.01) + 1, self.count)
 
-    def resampled(self, file: BayFile, signals: Floats, part: slice) -> Floats:
-        """`signals` are sampled as the file's bus is."""
+    def resampled(self, file: BayFile, signals: Floats) -> Floats:
+        """`signals` are sampled as the file's bus is. They are given as far as the file reaches."""
         step = self.step_s * file.bus.rate_hz / file.placement.stretch
-        first = (part.start - self.index(file.start_s)) * step
-        return resample_waves(signals, first, step, part.stop - part.start, file.bus.period)
+        first = -self.index(file.start_s) * step
+        return resample_waves(signals, first, step, self.reach(file), file.bus.period)
 
     def analog(self, file: BayFile, rows: list[int]) -> Floats:
-        """In each channel's own unit, with NaN outside the file."""
+        """In each channel's own unit, with NaN past the file's end."""
         stretch = next(s for s in even_stretches(file.recording)[0] if s.start_s == file.bus.start_s)
         channels = [file.recording.channels[row] for row in rows]
         gains = np.array([read_channel(channel).to_si * channel.to_primary for channel in channels])
         values = np.full((len(rows), self.count), np.nan, dtype=file.recording.analog.dtype)
-        part = self.covered(file)
-        values[:, part] = self.resampled(file, stretch.signals[rows], part) / gains[:, None]
+        values[:, : self.reach(file)] = self.resampled(file, stretch.signals[rows]) / gains[:, None]
         return values
 
 
@@ -192,14 +186,14 @@ def _extend(
     onset_s: float | None,
     next_event_s: float,
 ) -> tuple[int, list[BayFile]]:
-    """Fill in what follows each short file, or else end with it or drop it. Gives the length and the filled."""
-    short = [file for file in signals if grid.covered(file).stop < grid.count and len(signals[file])]
+    """Extend each short file, or else end with it or drop it. Gives the length and the extended files."""
+    short = [file for file in signals if grid.reach(file) < grid.count and len(signals[file])]
     if onset_s is None or not short:
         return grid.count, []
     longest = max(signals, key=lambda file: file.end_s)
-    bus, whole = longest.bus, slice(grid.covered(longest).start, grid.count)
+    bus = longest.bus
     voltages = np.vstack([bus.u0] if bus.emfs is None else [bus.u0, bus.emfs], dtype=np.float64)
-    voltages = np.pad(grid.resampled(longest, voltages, whole), ((0, 0), (whole.start, 0)), mode="edge")
+    voltages = grid.resampled(longest, voltages)
     period, onset = (
         min(signals, key=lambda f: not f.trace.has_emfs).cycle_s / grid.step_s,
         grid.index(onset_s),
@@ -207,15 +201,14 @@ def _extend(
     extender = Extender(voltages, period, round(onset), int(min(grid.index(next_event_s), grid.count)))
     count = grid.count
     for file in short:
-        part = grid.covered(file)
-        cycles = (part.stop - onset) / period
-        if extender.extend(signals[file], max(part.start, whole.start), part.stop) or cycles >= _ALL_CYCLES:
+        cycles = (grid.reach(file) - onset) / period
+        if extender.extend(signals[file], grid.reach(file)) or cycles >= _ALL_CYCLES:
             continue
         if cycles >= _ENOUGH_CYCLES or file in voltage_files:
-            count = min(count, part.stop)
+            count = min(count, grid.reach(file))
         else:
             del signals[file]
-    return count, [file for file in short if file in signals and grid.covered(file).stop < count]
+    return count, [file for file in short if file in signals and grid.reach(file) < count]
 
 
 def _with_bays_bound(
@@ -252,7 +245,7 @@ def _status(files: list[BayFile], extended: list[BayFile], grid: _Grid) -> tuple
             rows.append(recording.status[:, np.maximum(latest, 0)])
             names += [f"{file.stem}:{name}" if name in twice else name for name in recording.status_names]
         if file in extended:
-            rows.append(np.arange(grid.count)[None] < grid.covered(file).stop)
+            rows.append(np.arange(grid.count)[None] < grid.reach(file))
             names.append(f"{file.stem} recorded")
     return tuple(names), np.vstack(rows)
 

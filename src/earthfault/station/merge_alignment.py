@@ -8,12 +8,12 @@ from scipy import fft
 
 from earthfault.core.arrays import Floats
 from earthfault.station.merge_voltages import EMFS, MARGIN, U0, Trace, changes_of, cycle_power, resample_waves
-from earthfault.transforms.phasors import cycle_phasors
+from earthfault.transforms.phasors import cycle_phasors, moving_mean
 
 _CANDIDATES = 4
 _COMPARED_CYCLES = 60
 """On either side of the largest change."""
-_MISFIT, _STRICT_MISFIT = 0.15, 0.05
+_MISFIT, _STRICT_MISFIT = 0.05, 0.015
 """Of the change, in the worst cycle. The strict one holds where the clocks speak against one event."""
 _MOST_DRIFT, _CRYSTAL_DRIFT = 6e-3, 3e-4
 """Relays that sample in step with the network state their nominal rate. Others keep time by a crystal."""
@@ -214,20 +214,35 @@ def _compare(
         gain = float(np.clip(product / their_energy, 0.95, 1.05))
     else:
         # From the sizes and not by least squares, which would explain any file by a gain of 0.
+        # Nor may it hide a change in a file's noise: every relay resolves half a per cent.
         most = max(3, 0.005 / np.sqrt(their_noise)) if anchor.is_u0_calibrated else 100
-        gain = float(np.copysign(np.clip(np.sqrt(own_energy / their_energy), 0.01, most), product))
+        least = min(1 / 3, np.sqrt(own_noise) / 0.005) if other.is_u0_calibrated else 0.01
+        gain = float(np.copysign(np.clip(np.sqrt(own_energy / their_energy), least, most), product))
     noise = own_noise + gain**2 * their_noise
     left = ((own - gain * their) ** 2).sum(axis=0).mean() + 0.05 * noise
     shared = max(gain * product, 0) / left / 4
 
     own, their = changes_of(ours, period), gain * changes_of(theirs, period)
-    apart, change = cycle_power(own - their, period), cycle_power(own, period).max()
+    change = cycle_power(own, period).max()
+    # Relays differ in how their inputs let a trapped charge droop, and in how they filter a sharp edge.
+    droop = (moving_mean(own - their, min(period, own.shape[1])).real ** 2).sum(axis=0)
+    apart = cycle_power(own - their, period) - droop
+    edges = max(cycle_power(np.diff(x, 2), period).max() for x in (own, their)) / 4
+    shared *= apart.max() < change / 2
     # Unequal gains of the phases leak each kind of voltage into the other.
     leaking = U0 if rows == EMFS else EMFS
     leak = max(anchor.largest_change(leaking), gain**2 * other.largest_change(leaking))
-    change += leak * (1 if rows == EMFS else 0.01)
+    change += leak * (1 if rows == EMFS else 0.04)
     floor = max(noise, min(apart.min(), 10 * noise))
-    misfit = np.sqrt(max(apart.max() - 5 * floor, 0) / (change + noise))
+    misfit = np.sqrt(max(apart.max() - 5 * floor - edges, 0) / (change + noise))
     if is_calibrated and np.sqrt(np.mean((ours - gain * theirs) ** 2)) > 0.15:
         misfit = np.inf
+    if not is_calibrated and shared > 1000 and _is_other_size(anchor, other, gain):
+        misfit = np.inf
     return misfit, left / own_noise, shared
+
+
+def _is_other_size(anchor: Trace, other: Trace, gain: float) -> bool:
+    """Faults of unlike resistance can differ in nothing else. U0 is stored as 1, √3 or 3 times itself."""
+    steps = np.log(other.bus.base_v / abs(gain) / anchor.bus.base_v) / np.log(3**0.5)
+    return anchor.is_primary and other.is_primary and (abs(steps) > 2.1 or abs(steps - round(steps)) > 0.1)

@@ -17,7 +17,7 @@ class Extender:
     """
 
     def __init__(self, voltages: Floats, period: float, onset: int, stop: int) -> None:
-        """`voltages` are u0 and the EMFs, if known. At `stop` another event begins, which no file tells of."""
+        """`voltages` are u0 and the EMFs, if known. At `stop` another event begins, to be left alone."""
         from scipy.signal import lfilter
 
         self.period, self.onset = period, onset
@@ -31,10 +31,10 @@ class Extender:
         turning = carrier(count, period)
         self.standing = np.vstack([np.ones(count), *(emfs if len(emfs) else (turning.real, turning.imag))])
 
-    def extend(self, signals: Floats, first: int, stop: int) -> bool:
-        """Fill `signals`, recorded from `first` to `stop`, to their end. False if the function is in doubt."""
+    def extend(self, signals: Floats, stop: int) -> bool:
+        """Fill `signals` from sample `stop` to their end. False if the function is in doubt."""
         known = slice(
-            max(first, self.onset - round(4 * self.period)),
+            max(0, self.onset - round(4 * self.period)),
             min(stop, self.onset + round(_FITTED_CYCLES * self.period)),
         )
         basis = np.vstack([self.standing, self.responses])

@@ -78,22 +78,23 @@ def place_files(recordings: Sequence[Recording], stems: Sequence[str]) -> tuple[
     ]
     # The stranger may be the first anchor itself, so the others get their turn.
     waiting = sorted(files, key=_worth_as_anchor, reverse=True)
-    outcomes = []
+    outcomes: list[tuple[BayFile, list[BayFile]]] = []
     while waiting and len(outcomes) < _ANCHORS_TRIED:
         anchor = waiting.pop(0)
         placements = [Placement() if file is anchor else place(anchor.trace, file.trace) for file in files]
         strangers = [file for file, placement in zip(files, placements, strict=True) if placement is None]
-        if not strangers:
+        is_backed = not outcomes or sum(bool(at and at.is_sure) for at in placements) > len(files) / 2
+        if not strangers and is_backed:
             placed = [replace(file, placement=at) for file, at in zip(files, placements, strict=True) if at]
             return placed, placed[files.index(anchor)]
-        outcomes.append((anchor, strangers))
+        outcomes += [(anchor, strangers)] if strangers else []
         waiting = [file for file in waiting if file in strangers]
     anchor, strangers = min(outcomes, key=lambda outcome: (len(outcome[1]), files.index(outcome[0])))
     it, its = ("it", "its") if len(strangers) == 1 else ("them", "their")
     raise StationError(
         f"{', '.join(file.name for file in strangers)}: not of the same event as {anchor.name}, since {its} "
-        f"voltages match that file's at no offset. Leave {it} out, or diagnose {it} apart. The files must "
-        "come from one bus section and overlap where the voltages change."
+        f"voltages match that file's in shape and size at no offset. Leave {it} out, or diagnose {it} "
+        "apart. The files must come from one bus section and overlap where the voltages change."
     )
 
 

@@ -74,6 +74,12 @@ class Trace:
     def is_u0_calibrated(self) -> bool:
         return self.has_emfs and self.bus.is_sign_known and self.bus.is_calibrated
 
+    @property
+    def is_primary(self) -> bool:
+        """U0 is in primary volts: its unit says so, and no secondary circuit has such values."""
+        is_large = self.bus.base_v > 1000 and (self.has_emfs or np.abs(self.bus.u0).max() > 400)
+        return bool(self.bus.is_primary and is_large)
+
     @cached_property
     def changes(self) -> Floats:
         return changes_of(self.signals, self.period)

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from earthfault.core.errors import NotARecordingError, ReadError
@@ -14,8 +15,6 @@ from earthfault.io.limits import check_shape
 
 BINARY_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
 
-# a, b, skew, lowest and highest raw value, primary and secondary.
-_ANALOG_DEFAULTS = (math.nan, math.nan, 0.0, 0.0, 0.0, 1.0, 1.0)
 _COUNTS = re.compile(r"\s*\d{1,18}\s*,\s*(\d{1,18})\s*A\s*(?:,\s*(?:(\d{1,18})\s*D)?[\s,]*)?", re.IGNORECASE)
 _DATE = re.compile(DATE, re.IGNORECASE | re.ASCII)
 _CLOCK = re.compile(r"(\d{1,2})\s*[:.]\s*(\d{1,2})(?:\s*[:.]\s*(\d{1,2})(?:\s*[.,:]\s*(\d*))?)?")
@@ -87,9 +86,9 @@ def parse_header(text: str) -> Header:
     station, device, year, analog_count, status_count = _parse_opening(lines)
     channels, scales, has_ratios = [], [], False
     for number in range(1, analog_count + 1):
-        what = f"analog channel {number} of {analog_count}"
-        fields = lines.take(what).split(",")
+        fields = lines.take("its last analog channel").split(",")
         if (parsed := _parse_analog(fields)) is None:
+            what = f"analog channel {number} of {analog_count}"
             raise lines.wrong(f"{what} (number, name, phase, circuit, unit, a, b, ...)")
         channels.append(parsed[0])
         scales.append(parsed[1])
@@ -159,28 +158,39 @@ def _parse_opening(lines: _Lines) -> tuple[str, str, int, int, int]:
 
 
 def _parse_analog(fields: list[str]) -> tuple[Channel, Scale] | None:
+    if len(fields) != 13 and (fields := _thirteen_fields(fields)) == []:
+        return None
+    _, name, phase, circuit, unit, a, b, skew, low, high, primary, secondary, side = fields
+    try:
+        scale = Scale(float(a), float(b), float(low), float(high))
+        is_sound = math.isfinite(sum(scale))
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        scale = Scale(_number(a), _number(b.strip() or "0"), _number(low, 0.0), _number(high, 0.0))
+    if not (abs(scale.a) < 1e100 and abs(scale.b) < 1e100):
+        return None
+    return _channel(name, unit, phase, circuit, primary, secondary, side, skew), scale
+
+
+@lru_cache(maxsize=1024)
+def _channel(*fields: str) -> Channel:
+    """A recorder's channels are the same in each of its records, even where their scales are not."""
+    name, unit, phase, circuit, primary, secondary, side, skew_us = map(str.strip, fields)
+    ratio = _number(primary, 1.0), _number(secondary, 1.0)
+    return Channel(name, unit, phase, circuit, *ratio, side in ("S", "s"), _number(skew_us, 0.0) / 1e6)
+
+
+def _thirteen_fields(fields: list[str]) -> list[str]:
+    """An analog channel's line as the later revisions have it; nothing if it cannot be one."""
     # A comma in the name pushes the later fields to the right.
     extra = len(fields) - 13 if len(fields) > 13 and fields[-1].strip().upper() in ("P", "S") else 0
     if not extra and len(fields) in (11, 12) and math.isnan(_number(fields[5])):
         extra = len(fields) - 10
-    if len(fields) < 7:
-        return None
-    name = ",".join(fields[1 : 2 + extra]).strip()
-    phase, circuit, unit, *numbers, side = (fields[2 + extra :] + [""] * 6)[:11]
-    values = None
-    try:
-        values = list(map(float, numbers))
-    except ValueError:
-        numbers[1] = numbers[1].strip() or "0"
-    if values is None or not math.isfinite(sum(values)):
-        values = list(map(_number, numbers, _ANALOG_DEFAULTS))
-    a, b, skew_us, low, high, primary, secondary = values
     # Decimal commas push the fields along too, and would turn part of a number into the unit.
-    if not (abs(a) < 1e100 and abs(b) < 1e100) or (extra and not math.isnan(_number(unit))):
-        return None
-    is_secondary = side.strip() in ("S", "s")
-    labels = name, unit.strip(), phase.strip(), circuit.strip()
-    return Channel(*labels, primary, secondary, is_secondary, skew_us / 1e6), Scale(a, b, low, high)
+    if len(fields) < 7 or (extra and not math.isnan(_number(fields[4 + extra]))):
+        return []
+    return [fields[0], ",".join(fields[1 : 2 + extra]), *fields[2 + extra :], *[""] * 6][:13]
 
 
 def _parse_status(lines: _Lines, number: int, count: int) -> str:

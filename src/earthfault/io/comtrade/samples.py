@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -39,6 +40,7 @@ class Samples:
         self.status = np.ascontiguousarray(self.status[:, keep])
 
 
+@lru_cache(maxsize=64)
 def row_type(data_format: str, analog_count: int, status_count: int) -> np.dtype[np.void]:
     """One sample of binary data. Status channels fill 16-bit words from the lowest bit up."""
     analog = ("analog", BINARY_TYPES[data_format], (analog_count,))
@@ -50,13 +52,16 @@ class _Scaler:
     """Applies `a * raw + b`, in double precision wherever single would lose more than the last bit."""
 
     def __init__(self, header: Header) -> None:
-        table = np.fromiter(chain.from_iterable(header.scales), dtype=np.float64).reshape(-1, 4)
-        self.a, self.b, self.low, self.high = table.T[:, :, None]
-        self.has_offset = any(scale.b for scale in header.scales)
-        fits_single = all(
-            abs(b) < 1e25 and (a == 0 or (1e-25 < abs(a) < 1e25 and abs(b) < abs(a) * 2**20))
-            for a, b, _, _ in header.scales
-        )
+        table = np.fromiter(chain.from_iterable(header.scales), np.float64, 4 * len(header.scales))
+        columns = table.reshape(-1, 4, 1)
+        self.a, self.b, self.low, self.high = columns[:, 0], columns[:, 1], columns[:, 2], columns[:, 3]
+        self.has_offset, fits_single = False, True
+        for a, b, _, _ in header.scales:
+            if b or not 1e-25 < a < 1e25:
+                self.has_offset |= b != 0
+                fits_single &= abs(b) < 1e25 and (
+                    a == 0 or (1e-25 < abs(a) < 1e25 and abs(b) < abs(a) * 2**20)
+                )
         self.dtype = np.float32 if fits_single else np.float64
 
     def apply(self, raw: NDArray[Any], out: Floats) -> None:
@@ -103,7 +108,7 @@ def _scale_binary(raw: NDArray[Any], header: Header, scaler: _Scaler, out: Float
     scaler.apply(raw, out)
     if raw.dtype.kind == "f":
         out[~(np.abs(raw) < np.finfo(np.float32).max) | np.isinf(out)] = np.nan
-    elif raw.min() == (marker := np.iinfo(raw.dtype).min):
+    elif raw.min() == (marker := -(1 << 8 * raw.itemsize - 1)):
         # The 1991 text marks a missing sample with 0xFFFF, but that is also -1, an everyday value.
         is_missing = raw == marker
         out[is_missing & (scaler.low > marker) if header.revision == 1991 else is_missing] = np.nan
@@ -192,7 +197,7 @@ def _count_lines(file: BinaryIO, size: int) -> int:
 def _line_blocks(file: BinaryIO, size: int) -> Iterator[tuple[list[str], bool]]:
     """Whole lines that are not blank, and whether the last of them lacks its line end."""
     rest = b""
-    while size > 0 and (data := file.read(min(4 * _BLOCK_BYTES, size))):
+    while size > 0 and (data := file.read(min(2 * _BLOCK_BYTES, size))):
         size -= len(data)
         data = rest + data
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 if size > 0 else len(data)

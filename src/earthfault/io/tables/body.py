@@ -18,13 +18,16 @@ from earthfault.io.tables.sheets import split_line
 # Oscilloscopes write 9.9e37 for a sample off the screen.
 _OUT_OF_RANGE = 9e37
 _FEW_LINES = 256
+_NUMBER, _TEXT = pl.Float64(), pl.String()
 _THOUSANDS = re.compile(r"\.(?<!:\d\d\.)\d{3}(?!\d)")
 
 
 @dataclass(slots=True)
 class Body:
-    numbers: dict[int, list[Floats]] = field(default_factory=dict)
-    """By column, the values of each block."""
+    blocks: list[Floats] = field(default_factory=list)
+    """In single precision, with a row for each column of numbers."""
+    exact: dict[int, list[Floats]] = field(default_factory=dict)
+    """By column, each block's values in double precision."""
     texts: dict[int, list[pl.Series]] = field(default_factory=dict)
     """The same for dates and clock times."""
     rows: int = 0
@@ -34,6 +37,17 @@ class Body:
     misshapen_rows: int = 0
     closing_rows: int = 0
     """Rows with numbers that follow the last sample."""
+
+    def take_table(self) -> Floats:
+        """The blocks joined. Each is let go as it is copied, so the numbers are never held twice."""
+        if len(self.blocks) == 1:
+            return self.blocks.pop()
+        table, end = np.empty((len(self.blocks[0]), self.rows), dtype=np.float32), self.rows
+        while self.blocks:
+            block = self.blocks.pop()
+            table[:, end - block.shape[1] : end] = block
+            end -= block.shape[1]
+        return table
 
 
 def read_body(blocks: Iterable[str], layout: Layout, exact: set[int]) -> Body:
@@ -50,28 +64,25 @@ def read_body(blocks: Iterable[str], layout: Layout, exact: set[int]) -> Body:
 
 class _BodyReader:
     def __init__(self, layout: Layout, exact: set[int]) -> None:
-        self.layout, self.exact = layout, exact
+        self.layout = layout
         self.separator = "\t" if layout.separator == " " else layout.separator
         kinds = [column.kind for column in layout.columns]
         self.numeric = [at for at, kind in enumerate(kinds) if kind is Kind.NUMBER]
         self.timed = [at for at, kind in enumerate(kinds) if kind in (Kind.MOMENT, Kind.DATE)]
-        self.schema = pl.Schema(
-            {str(at): pl.Float64() if kind is Kind.NUMBER else pl.String() for at, kind in enumerate(kinds)}
-        )
-        self.body = Body({at: [] for at in self.numeric}, {at: [] for at in self.timed})
+        self.schema = {str(at): _NUMBER if kind is Kind.NUMBER else _TEXT for at, kind in enumerate(kinds)}
+        self.body = Body([], {at: [] for at in exact}, {at: [] for at in self.timed})
         # Rows still in doubt at the end are totals, notes or a line that was cut, and are left out.
         self.doubtful: list[list[str]] = []
 
     def add(self, block: str) -> None:
         if self.layout.separator == " ":
             block = "".join(["\t".join(line.split()) + "\n" for line in block.split("\n")[:-1]])
-        self._add(block.rstrip("\n") + "\n", tries=3)
+        self._add(block.rstrip("\n") + "\n" if block[-2:-1] in ("\n", "") else block, tries=3)
 
     def _add(self, block: str, tries: int) -> None:
-        lines = block.count("\n")
-        if self._add_regular(block, lines):
+        if self._add_regular(block):
             return
-        if tries == 0 or lines <= _FEW_LINES:
+        if tries == 0 or block.count("\n") <= _FEW_LINES:
             self._add_irregular(block)
             return
         # One odd row, such as a footer, should not slow the rest of its block.
@@ -82,17 +93,21 @@ class _BodyReader:
             if (start := end) == len(block):
                 return
 
-    def _add_regular(self, block: str, lines: int) -> bool:
-        if block.count(self.separator) != lines * (len(self.schema) - 1):
+    def _add_regular(self, block: str) -> bool:
+        data = block.encode()
+        codes = np.frombuffer(data, dtype=np.uint8)
+        lines, separators = (np.count_nonzero(codes == ord(mark)) for mark in ("\n", self.separator))
+        if separators != lines * (len(self.schema) - 1):
             return False
         # Polars reads 1.234 as a fraction even where the comma is the decimal mark.
         if self.layout.decimals == "," and _THOUSANDS.search(block):
             return False
         try:
             frame = pl.read_csv(
-                block.encode(),
+                data,
                 has_header=False,
                 separator=self.separator,
+                quote_char='"' if '"' in block else None,
                 schema=self.schema,
                 decimal_comma=self.layout.decimals == ",",
             )
@@ -102,7 +117,8 @@ class _BodyReader:
         if frame.height != lines or key.has_nulls():
             return False
         self._settle()
-        numbers = [frame.to_series(at).to_numpy() for at in self.numeric]
+        # Column by column, since converting the whole frame waits for polars' threads.
+        numbers = np.array([frame.to_series(at).to_numpy() for at in self.numeric])
         self._append(numbers, [frame.to_series(at) for at in self.timed])
         return True
 
@@ -148,7 +164,7 @@ class _BodyReader:
                 body.misshapen_rows += 1
                 del cells[1:]
             cells += [""] * (width - len(cells))
-        numbers = [np.array([self._number(cells[at], at) for cells in rows]) for at in self.numeric]
+        numbers = np.array([[self._number(cells[at], at) for cells in rows] for at in self.numeric])
         self._append(
             numbers, [pl.Series([cells[at] for cells in rows], dtype=pl.String) for at in self.timed]
         )
@@ -161,12 +177,13 @@ class _BodyReader:
             return math.nan
         return value
 
-    def _append(self, numbers: list[Floats], texts: list[pl.Series]) -> None:
+    def _append(self, numbers: Floats, texts: list[pl.Series]) -> None:
         self.body.rows += len(numbers[0])
         check_shape(len(self.schema), self.body.rows)
-        for at, values in zip(self.numeric, numbers, strict=True):
-            kept: Floats = values.astype(np.float64 if at in self.exact else np.float32)
-            kept[np.abs(kept) > _OUT_OF_RANGE] = np.nan
-            self.body.numbers[at].append(kept)
+        if not -_OUT_OF_RANGE <= numbers.min() <= numbers.max() <= _OUT_OF_RANGE:
+            numbers[np.abs(numbers) > _OUT_OF_RANGE] = np.nan
+        self.body.blocks.append(numbers.astype(np.float32, order="C"))
+        for at, blocks in self.body.exact.items():
+            blocks.append(numbers[self.numeric.index(at)].copy())
         for at, series in zip(self.timed, texts, strict=True):
             self.body.texts[at].append(series)

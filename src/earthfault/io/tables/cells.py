@@ -27,6 +27,7 @@ _NUMBER = re.compile(
     r"(?:[eEdD](?P<power>[-+]?\d{1,3}))?(?(open)\)|(?P<minus>-)?) ?(?P<unit>[^\W\d]{0,12})"
 )
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{0,30})?(?:[eE][-+]?[0-9]{1,3})?")
+_PLAIN_NUMBERS = re.compile(rf"(?:{_PLAIN_NUMBER.pattern}\n)*+")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -58,6 +59,13 @@ def kind_of(cell: str) -> Kind:
     if _MISSING.fullmatch(cell):
         return Kind.MISSING
     return Kind.MOMENT if _MOMENT.fullmatch(cell) else Kind.DATE if _DATE.fullmatch(cell) else Kind.TEXT
+
+
+def kinds_of(cells: list[str]) -> list[Kind]:
+    """`kind_of` each, at one glance where all are plain numbers."""
+    if _PLAIN_NUMBERS.fullmatch("\n".join([*cells, ""])):
+        return [Kind.NUMBER] * len(cells)
+    return list(map(kind_of, cells))
 
 
 def unit_in(cell: str) -> str:

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress, count, islice, repeat
 
 from earthfault.core.errors import NotARecordingError, ReadError
 from earthfault.io.limits import check_shape
-from earthfault.io.tables.cells import Kind, decimal_marks, kind_of, unit_in
+from earthfault.io.tables.cells import Kind, decimal_marks, kind_of, kinds_of, unit_in
 from earthfault.io.tables.headings import find_headings, find_step_s
 from earthfault.io.tables.sheets import split_line
 from earthfault.io.tables.words import is_channel_name, is_time_name, split_units
@@ -16,9 +17,10 @@ HEAD_LINES = 1000
 
 _VALUES = (Kind.NUMBER, Kind.MOMENT, Kind.DATE)
 _PROBED_ROWS = 9
+_TITLE_LINES = 100
 _DIGIT = re.compile(r"\d")
 # What empty rows and ruled lines are made of.
-_FILLER = ' \t\f,;|"-=_*+:'
+_FILLER = ' \t\f,;|"-=_*+:`'
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,32 +44,36 @@ class Layout:
 
 def find_layout(lines: list[str], separators: tuple[str, ...]) -> Layout:
     """Work from the samples upwards, since they are regular and what stands above them is not."""
-    numbered = [(at, line) for at, line in enumerate(lines) if line.strip(_FILLER) and line[:3] != "```"]
-    probes = _probes([line for _, line in numbered])
+    # A table pasted from Markdown opens with a line such as ```csv.
+    lines = ["" if line[:3] == "```" else line for line in lines[:_TITLE_LINES]] + lines[_TITLE_LINES:]
+    is_filled = list(map(str.strip, lines, repeat(_FILLER)))
+    numbers, lines = compress(count(), is_filled), list(compress(lines, is_filled))
+    probes = _probes(lines)
     check_shape(max((line.count(mark) for line in probes for mark in ",;\t"), default=0), 0)
     separator = max(separators, key=lambda separator: _fit(probes, separator))
     probed = [split_line(line, separator) for line in probes]
     check_shape(max(map(len, probed), default=0), 0)
     kinds = _column_kinds(probed)
 
-    rows = _Rows([line for _, line in numbered], separator, kinds)
+    rows = _Rows(lines, separator, kinds)
     first = rows.first_sample()
     if first is None:
-        raise _no_samples([line for _, line in numbered], separators)
+        raise _no_samples(lines, separators)
     above = [rows.cells(at) for at in range(first)]
-    beside = [rows.cells(at) for at in range(min(len(numbered), 20))] if rows.has_side_notes else []
+    beside = [rows.cells(at) for at in range(min(len(lines), 20))] if rows.has_side_notes else []
     width = len(kinds)
     filled = [at for at, kind in enumerate(kinds) if kind in _VALUES]
     names, units = find_headings(above, beside, filled, width, separator)
-    probed += [rows.cells(at) for at in range(first, min(first + 3, len(numbered)))]
+    probed += [rows.cells(at) for at in range(first, min(first + 3, len(lines)))]
+    spelled = [row for row in probed if any(cell[-1:].isalpha() for cell in row)]
     columns = []
     for at, (name, unit, kind) in enumerate(zip(names, units, kinds, strict=True)):
         if kind is Kind.NUMBER and not unit:
-            unit = next(filter(None, (unit_in(row[at]) for row in probed if at < len(row))), "")
+            unit = next(filter(None, (unit_in(row[at]) for row in spelled if at < len(row))), "")
         # A channel may start late, so a named column counts even if it is empty so far.
         columns.append(Column(name, unit, Kind.NUMBER if kind is Kind.BLANK and name else kind))
     decimals = _decimals(rows.lines[first:], probed, separator, kinds)
-    return Layout(separator, decimals, numbered[first][0], tuple(columns), find_step_s(above))
+    return Layout(separator, decimals, next(islice(numbers, first, None)), tuple(columns), find_step_s(above))
 
 
 def _probes(lines: list[str]) -> list[str]:
@@ -82,8 +88,8 @@ def _fit(lines: list[str], separator: str) -> tuple[bool, float]:
     if not any(separator in line for line in lines):
         return False, float(separator == "\t")
     rows = [split_line(line, separator) for line in lines]
-    kinds = [kind_of(cell) for row in rows for cell in row[:50] if cell]
-    share = sum(kind is not Kind.TEXT for kind in kinds) / max(len(kinds), 1)
+    kinds = kinds_of([cell for row in rows for cell in row[:50] if cell])
+    share = (len(kinds) - kinds.count(Kind.TEXT)) / max(len(kinds), 1)
     is_split = 2 * sum(len(row) > 1 for row in rows) >= len(rows) and share > 0
     # Commas and spaces also turn up inside numbers and dates; tabs and semicolons do not.
     return is_split, share + (separator in "\t;")
@@ -94,9 +100,9 @@ def _column_kinds(rows: list[list[str]]) -> list[Kind]:
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     kinds = []
     for at in range(width):
-        seen = Counter(kind_of(row[at]) for row in rows if at < len(row))
-        kind = max((*_VALUES, Kind.TEXT), key=lambda kind: seen[kind])
-        kinds.append(kind if seen[kind] else Kind.NUMBER if seen[Kind.MISSING] else Kind.BLANK)
+        seen = kinds_of([row[at] for row in rows if at < len(row)])
+        kind = max((*_VALUES, Kind.TEXT), key=seen.count)
+        kinds.append(kind if kind in seen else Kind.NUMBER if Kind.MISSING in seen else Kind.BLANK)
     return kinds
 
 
@@ -115,11 +121,11 @@ class _Rows:
     def first_sample(self) -> int | None:
         if Kind.NUMBER not in self.kinds:
             return None
-        count = len(self.lines)
-        for at in range(count):
+        total = len(self.lines)
+        for at in range(total):
             if self._share(at) < 1:
                 continue
-            following = [self._share(later) >= 0.5 for later in range(at + 1, min(at + 3, count))]
+            following = [self._share(later) >= 0.5 for later in range(at + 1, min(at + 3, total))]
             if all(following) or (at and self._is_words(at - 1) and any(following)):
                 # A first sample with one spoilt cell is no header if a real header stands above it.
                 is_spoilt = at > 1 and self._share(at - 1) >= 0.5 and self._is_words(at - 2)
@@ -132,10 +138,10 @@ class _Rows:
         is_labelled = self.kinds[0] is Kind.BLANK and kind_of(cells[0]) is Kind.TEXT
         if len(cells) <= self.filled[-1] or (is_labelled and not self.has_side_notes):
             return 0.0
-        found = [kind_of(cells[column]) for column in self.filled]
-        if all(kind is Kind.BLANK for kind in found):
+        found = kinds_of([cells[column] for column in self.filled])
+        if found.count(Kind.BLANK) == len(found):
             return 0.0
-        return sum(kind is not Kind.TEXT for kind in found) / len(found)
+        return 1 - found.count(Kind.TEXT) / len(found)
 
     def _is_words(self, at: int) -> bool:
         cells = self.cells(at)

@@ -1,5 +1,6 @@
 """A table as a recording."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
@@ -54,20 +55,26 @@ def read_table(path: Path, encoding: str | None, rate_hz: float | None) -> Recor
 
 def _read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
     blocks = sheet.blocks()
-    *head, rest = next(blocks, "").split("\n", HEAD_LINES)
+    opening = next(blocks, "")
+    head = opening.split("\n", HEAD_LINES)[:-1]
     layout = find_layout(head, sheet.separators)
     columns = layout.columns
     if _is_listing(columns):
         raise NotARecordingError(_NO_WAVEFORMS)
     numeric = [at for at, column in enumerate(columns) if column.kind is Kind.NUMBER]
-    exact = {*numeric[:2], *(at for at in numeric if is_named_time(columns[at]))}
-    body = read_body(chain(["\n".join([*head[layout.first_line :], rest])], blocks), layout, exact)
+    exact = {at for at in numeric if is_named_time(columns[at])}
+    # A time with no name is the first column, or the second after a row number.
+    exact.update(at for at in numeric[:2] if not is_channel_name(columns[at].name))
+    above = sum(map(len, head[: layout.first_line])) + layout.first_line
+    body = read_body(chain([opening[above:]], blocks), layout, exact)
     if body.rows == 0:
         raise ReadError("none of its rows fits its columns. Check the separators, or export it again.")
 
-    values = {at: np.concatenate(body.numbers.pop(at)) for at in numeric}
+    table = body.take_table()
+    values = dict(zip(numeric, table, strict=True))
+    values |= {at: np.concatenate(body.exact.pop(at)) for at in exact}
     clocks = _take_clocks(columns, values, body)
-    is_empty = {at: bool(np.isnan(values[at]).all()) for at in values}
+    is_empty = {at: math.isnan(row[0]) and bool(np.isnan(row).all()) for at, row in values.items()}
     kept = [at for at in values if not is_empty[at]]
     axis, problem = _first_usable(clocks)
     is_fast = axis is not None and len(axis.time_s) > 1 and axis.step_s <= LONGEST_STEP_S
@@ -78,9 +85,10 @@ def _read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
     if axis is None:
         axis = Axis(np.arange(body.rows) / _stated_rate_hz(layout, rate_hz, problem))
 
-    analog = np.empty((len(kept), len(axis.time_s)), dtype=np.float32)
-    for row, at in enumerate(kept):
-        analog[row] = values.pop(at)[slice(None) if axis.keep is None else axis.keep]
+    rows = np.searchsorted(numeric, kept)
+    analog = table[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else table[rows]
+    if axis.keep is not None:
+        analog = analog.compress(axis.keep, axis=1)
     unread = [c.name for at, c in enumerate(columns) if is_empty.get(at) or _is_spoilt_channel(c)]
     return Recording(
         channels=tuple(Channel(columns[at].name or f"Column {at + 1}", columns[at].unit) for at in kept),
@@ -131,9 +139,8 @@ def _take_clocks(
 
 
 def _is_copy(values: Floats, times: Floats) -> bool:
-    return values[0] < values[-1] == times[-1].astype(values.dtype) and np.array_equal(
-        values, times.astype(values.dtype)
-    )
+    is_close = math.isclose(values[-1], times[-1], rel_tol=1e-6) and values[0] < values[-1]
+    return bool(is_close and np.array_equal(values, times.astype(values.dtype)))
 
 
 def _clock_axis(moments: pl.Series, dates: pl.Series | None) -> Axis:

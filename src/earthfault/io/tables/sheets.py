@@ -1,7 +1,6 @@
 """Text files and workbooks alike, as sheets of delimited lines."""
 
 import csv
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,9 +13,8 @@ from earthfault.io.text import choose_encoding
 SEPARATORS = ("\t", ";", ",", "|", " ")
 """The likeliest first. A space stands for any run of white space."""
 
-_BLOCK_CHARACTERS = 2**21
+_BLOCK_CHARACTERS = 2**20
 _SAMPLE_BYTES = 2**16
-_NUMBER_LINES = re.compile(rb"\n[-+.,;:/0-9eET \t\r]*(?=\n)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +38,7 @@ def open_sheets(path: Path, encoding: str | None) -> Iterator[Sheet]:
         return
     if len(sample) == _SAMPLE_BYTES and (end := max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1):
         sample = sample[: end + (end % 2 and b"\0" in sample)]
-    # Rows of figures read the same in every code page, and would drown the few words that differ.
-    yield Sheet("", partial(_text_blocks, path, choose_encoding(_NUMBER_LINES.sub(b"", sample), encoding)))
+    yield Sheet("", partial(_text_blocks, path, choose_encoding(sample, encoding)))
 
 
 def _text_blocks(path: Path, encoding: str) -> Iterator[str]:
@@ -60,7 +57,7 @@ def _text_blocks(path: Path, encoding: str) -> Iterator[str]:
 def split_line(line: str, separator: str) -> list[str]:
     """The cells of one line, stripped and without their quotes."""
     if '"' not in line:
-        return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
+        return line.split() if separator == " " else list(map(str.strip, line.split(separator)))
     if separator == " ":
         line = line.strip().replace("\t", " ")
     return [cell.strip() for cell in next(split_lines([line], separator))]

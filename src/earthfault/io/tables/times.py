@@ -16,6 +16,7 @@ from earthfault.io.timing import find_gaps, gap_finding, time_axis
 LONGEST_STEP_S = 0.01
 """Slower than this, a table holds no waveform of 50 or 60 Hz."""
 
+_POWERS_OF_TEN = 10.0 ** np.arange(15)[:, None]
 _NAME_THE_UNIT = "Name the unit in its heading, as in 'time (ms)', or give the sampling rate with --rate."
 
 
@@ -73,7 +74,7 @@ def column_axis(column: Column, values: Floats) -> Axis:
 
 
 def stamped_axis(stamps: Floats, unit_s: float) -> Axis:
-    axis = Axis(*time_axis(stamps * unit_s, _rounding(stamps) * unit_s))
+    axis = Axis(*time_axis(stamps if unit_s == 1 else stamps * unit_s, _rounding(stamps) * unit_s))
     if len(gaps := find_gaps(axis.time_s)):
         axis.findings.append(gap_finding(axis.time_s, gaps))
     return axis
@@ -87,7 +88,7 @@ def _rounding(stamps: Floats) -> float:
     if len(sizes) == 0:
         return 0.0
     decades = 10.0 ** np.floor(np.log10(sizes))
-    digits = (sizes / decades) * 10.0 ** np.arange(15)[:, None]
+    digits = (sizes / decades) * _POWERS_OF_TEN
     is_whole = (np.abs(digits - np.rint(digits)) <= 1e-15 * digits).all(axis=1)
     if is_whole.any():
         return float(decades.max() / 10.0 ** np.argmax(is_whole))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "m": 1e-3, "u": 1e-6, "μ": 1e-6, "n": 1e-9, "p": 1e-12}
 _PREFIXES |= {"к": 1e3, "К": 1e3, "м": 1e-3, "мк": 1e-6, "н": 1e-9}
@@ -41,6 +42,7 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
+@lru_cache(maxsize=1024)
 def seconds_in(unit: str) -> float | None:
     """How many seconds this unit is, if it is one of time."""
     unit = plain(unit).lower()
@@ -60,6 +62,7 @@ def is_unit(text: str) -> bool:
     return unit_size(text) is not None or _OTHER_UNIT.fullmatch(text) is not None
 
 
+@lru_cache(maxsize=1024)
 def is_time_name(name: str) -> bool:
     """A unit alone, such as "Second" or "ms", heads a time column too."""
     is_spelled_unit = (
@@ -72,6 +75,7 @@ def is_index_name(name: str) -> bool:
     return _INDEX_NAME.fullmatch(name.lower()) is not None
 
 
+@lru_cache(maxsize=1024)
 def is_channel_name(name: str) -> bool:
     return _CHANNEL_NAME.search(name.lower()) is not None
 
