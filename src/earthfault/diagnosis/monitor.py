@@ -29,7 +29,7 @@ class Monitor:
     """Takes samples in chunks of any size, and returns each verdict as soon as it is sure.
 
     `channels` are names, or `Channel`s with units and ratios, or a `Recording` whose header is used.
-    `method`, `model` and `site` are as for `diagnose`. It keeps three seconds of samples, whatever happens.
+    `method`, `model` and `site` are as for `diagnose`. It keeps 2.5 s of samples, whatever happens.
     """
 
     def __init__(
@@ -63,12 +63,12 @@ class Monitor:
         self._stretch = 0
         self._watches: list[SectionWatch] = []
         self._announcer = Announcer()
-        self._found: set[tuple[str, tuple[str, ...]]] = set()
+        self._found: set[tuple[str, str]] = set()
         self._is_closed = False
 
     def feed(self, samples: ArrayLike) -> list[Notice]:
         """Take an array of shape (channels, samples), in which a missing sample is NaN."""
-        chunk, notices = self._checked(samples), []
+        chunk, notices = self._checked(samples), list[Notice]()
         most = int(LONGEST_APPEND_S * self._rate_hz)
         for start in range(0, chunk.shape[1], most):
             # A value too large for single precision is missing, like an infinite one.
@@ -153,8 +153,9 @@ class Monitor:
     def _told(self, watch: SectionWatch, update: Update, position: int) -> list[Notice]:
         notices = [self._status(position, message) for message in update.messages]
         for finding in update.findings:
-            if (finding.code, finding.channels) not in self._found:
-                self._found.add((finding.code, finding.channels))
+            marks = {(finding.code, name) for name in finding.channels or ("",)}
+            if not marks <= self._found:
+                self._found |= marks
                 notices.append(replace(self._status(position, finding.message), findings=(finding,)))
         return notices + self._announcer.tell(watch, update, self._backlog.time_s(position))
 

@@ -107,7 +107,8 @@ class Announcer:
         said, stage, notices = thread.said, thread.standing.stage, []
         if stage == "early":
             thread.streak.add(event, thread.standing.cycles)
-            if not thread.streak.is_sure or (said and not _contradicts(event, said)):
+            # The phase and the estimates wait for the whole window, rather than change from look to look.
+            if not thread.streak.is_sure or (said and claim(event)[:3] == claim(said)[:3]):
                 return []
         if said is None:
             self._count += 1
@@ -116,7 +117,7 @@ class Announcer:
         elif _contradicts(event, said):
             message = f"Revised: {_in_words(event)}. It was given as: {_in_words(said)}."
             notices.append(replace(self._say(thread, "revised", event, time_s, message), previous=said))
-        elif thread.was_early or _says_more(event, said):
+        elif (thread.was_early and stage != "early") or _says_more(event, said):
             notices.append(self._say(thread, "confirmed", event, time_s, f"Confirmed: {_in_words(event)}."))
         if stage == "closed" and event.verdict == "earth_fault":
             what = f"{_in_words(event)}, after {event.duration_s or 0:.3f} s"

@@ -13,13 +13,16 @@ from earthfault.transforms.phasors import cycle_phasors
 
 _GONE = 0.3
 """The share of its largest shift in U0 below which a fault counts as gone."""
+_HEALTHY_U0 = 0.2
 _STEADY_CYCLES = 5
 """A fault that held this long and then went was switched off; what follows is a reclosure, no restrike."""
 _PAUSE_CYCLES = 25
 """A strike after a longer pause is a new fault."""
+_MOST_FOLLOWED = 8
+"""Faults at once on one section of a stream. Past that the oldest is let go, which bounds the memory."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Entry:
     """One event, or one fault with all that belongs to it. Samples count from the stretch's first."""
 
@@ -61,8 +64,12 @@ class Timeline:
         """Go on with later signals. They begin at `start`, a whole number of cycles into the stretch."""
         self._bus, self._start, self._phasors = bus, start, None
         for entry in self.entries:
-            if entry.followed_to is not None:
-                self._follow(entry, entry.followed_to)
+            if entry.followed_to is None:
+                continue
+            # No healthy U0 stands that high, so it need never come back; and a fault left open hides others.
+            if abs(entry.reference) > _HEALTHY_U0 and abs(self._u0[-1]) < _GONE * abs(entry.reference):
+                entry.reference = self._u0[-1]
+            self._follow(entry, entry.followed_to)
 
     def add(self, window: Window, event: EventDiagnosis) -> None:
         """`window` is cut from the latest signals."""
@@ -81,9 +88,9 @@ class Timeline:
         """Remove the entries that no event can change which begins at `next_onset` or later."""
         if self._fault and self._fault.followed_to is None and self._pause(next_onset) > _PAUSE_CYCLES:
             self._fault = None
-        entries, self.entries, closed = self.entries, [], list[Entry]()
-        for entry in entries:
-            (self.entries if entry is self._fault or entry.followed_to is not None else closed).append(entry)
+        followed = [entry for entry in self.entries if entry.followed_to is not None][-_MOST_FOLLOWED:]
+        closed = [entry for entry in self.entries if entry is not self._fault and entry not in followed]
+        self.entries = [entry for entry in self.entries if entry not in closed]
         return closed
 
     def pause_before(self, window: Window) -> float:

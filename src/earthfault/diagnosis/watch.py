@@ -19,7 +19,6 @@ from earthfault.core.finding import Finding
 from earthfault.diagnosis.judging import carried_on, rounded
 from earthfault.diagnosis.section import SectionJudge
 from earthfault.diagnosis.timeline import Entry
-from earthfault.events.window import CYCLES_AFTER
 from earthfault.methods import Method
 from earthfault.station.assemble import Station
 from earthfault.station.frequency import measured_frequency
@@ -34,7 +33,8 @@ _LEAD = 16
 _SHORTEST_LEAD = 6
 _SHORTEST_EPISODE = 8
 _LONGEST_RECORD = 64
-_FIRST_LOOK = 1.5
+_FIRST_LOOK = 2
+_LAST_LOOK = 14
 _FOLLOW_EVERY = 10
 _RETUNE_EVERY = 50
 _AUDIT_EVERY = 500
@@ -106,8 +106,11 @@ class SectionWatch:
         self._update, now = Update(), self.due
         if not self._has_lost_or_regained_voltage(now):
             self._advance(now)
-            look = self._next_look()
-            self.due = max(now + 1, min(now + self._samples(_TICK), look or np.iinfo(int).max))
+            # All sections share one grid, so that a fault is seen no later than its echo on another.
+            nominal_hz = 50 if self._frequency_hz < 55 else 60
+            step = round(_TICK * self._backlog.rate_hz / nominal_hz) * (2 if self._has_large_fault else 1)
+            tick = (now // step + 1) * step
+            self.due = max(now + 1, min(tick, self._next_look() or tick))
         return self._update
 
     def finish(self, now: int, is_gap: bool) -> Update:
@@ -127,17 +130,24 @@ class SectionWatch:
     def _is_quiet(self) -> bool:
         return self._judge is None or self._judge.is_idle
 
+    @property
+    def _has_large_fault(self) -> bool:
+        """Nothing can outgrow it, so there is no call for early looks."""
+        return self._judge is not None and _GROWTH * _largest_fault(self._judge.timeline.entries) > 100
+
     def _advance(self, now: int) -> None:
         was_resting = self._record is None and self._is_quiet
         look = self._next_look()
-        if self._record is not None and ((look and now >= look) or (self._is_quiet and now <= self._held_to)):
+        if self._record is not None and (
+            (look and now >= look) or (self._is_quiet and self._position < self._held_to)
+        ):
             self._look(now)
             return
         self._scan(now)
         if was_resting and (not self._is_quiet or self._has_woken(now)):
-            self._record, self._held_to = self._record_start(now), now + self._samples(_SHORTEST_EPISODE)
+            self._record, self._held_to = self._record_start(), now + self._samples(_SHORTEST_EPISODE)
         elif was_resting and now - self._audited_at >= self._samples(_AUDIT_EVERY):
-            self._record = self._record_start(now)
+            self._record = self._record_start()
         self._position = now
         look = self._next_look()
         is_look_due = look is not None and now >= look
@@ -159,13 +169,7 @@ class SectionWatch:
     def _note_urgency(self, judge: SectionJudge) -> None:
         event = judge.finder.open_event
         if event and judge.finder.has_u0_moved and event in judge.waiting:
-            onset = self._origin + event.onset
-            # Restrikes follow each other closely, and need no early verdict each.
-            is_beside_large = any(
-                entry.event.verdict == "earth_fault" and _GROWTH * (entry.event.u0_percent or 0) > 100
-                for entry in judge.timeline.entries
-            )
-            self._urgent = None if is_beside_large else onset
+            self._urgent = None if self._has_large_fault else self._origin + event.onset
 
     def _next_look(self) -> int | None:
         """Looks come ever less often as an event's window fills."""
@@ -174,8 +178,8 @@ class SectionWatch:
         cycles = (self._looked - self._urgent) / self._period
         if cycles < _FIRST_LOOK - 0.25:
             return self._urgent + self._samples(_FIRST_LOOK)
-        wait = 0.5 if cycles < 2.4 else 1 if cycles < 7.5 else 2
-        return self._looked + self._samples(wait) if cycles + wait < CYCLES_AFTER else None
+        wait = 0.5 if cycles < 2.4 else 1 if cycles < 5.4 else _TICK
+        return self._looked + self._samples(wait) if cycles + wait < _LAST_LOOK else None
 
     def _has_woken(self, now: int) -> bool:
         if not self._unseen:
@@ -183,7 +187,7 @@ class SectionWatch:
         samples = self._backlog.between(self._position, now)[self._unseen]
         return bool((np.abs(samples) > self._limits[:, None]).any())
 
-    def _record_start(self, now: int) -> int:
+    def _record_start(self) -> int:
         """On the grid of quarter cycles that the finder would have from the stretch's start."""
         cycle = 4 * max(4, round(self._period / 4))
         start = self._stretch + (self._position - self._samples(_LEAD) - self._stretch) // cycle * cycle
@@ -208,8 +212,7 @@ class SectionWatch:
             self._report_station()
             self._carry_on(now, is_look_due=self._next_look() is not None, bus=bus)
         else:
-            entries = self._judge.as_if_ended(bus, 0).entries if self._judge and bus else []
-            self._publish([self._standing(entry, "early") for entry in entries])
+            self._publish(self._early(self._judge, bus, 0) if self._judge and bus else [])
 
     def _audit(self, now: int) -> Bus | None:
         """Audit the episode's record, and start a new judge on it."""
@@ -258,7 +261,7 @@ class SectionWatch:
             if not (bus or is_look_due or is_ripe or now - self._followed >= self._samples(_FOLLOW_EVERY)):
                 return
             start = 0 if bus else judge.needed_from
-            bus = bus or self._bus(self._origin + start, now)
+            bus = bus or self._bus(self._origin + start, now, is_judged=bool(waiting))
             judge.settle(bus, start)
             standings = [self._standing(entry, "closed") for entry in judge.take_closed()]
             standings += [self._standing(entry, "settled") for entry in judge.timeline.entries]
@@ -272,12 +275,12 @@ class SectionWatch:
             self._note_rest(now)
 
     def _early(self, judge: SectionJudge, bus: Bus, start: int) -> list[Standing]:
-        known = judge.timeline.entries
-        largest = max((x.event.u0_percent or 0 for x in known if x.event.verdict == "earth_fault"), default=0)
+        entries = judge.as_if_ended(bus, start).entries
         return [
             self._standing(entry, "early")
-            for entry in judge.as_if_ended(bus, start).entries[len(known) :]
-            if (entry.event.u0_percent or 0) > _GROWTH * largest
+            for number, entry in enumerate(entries)
+            if number >= len(judge.timeline.entries)
+            and (entry.event.u0_percent or 0) > _GROWTH * _largest_fault(entries[:number])
         ]
 
     def _note_rest(self, now: int) -> None:
@@ -295,7 +298,7 @@ class SectionWatch:
 
     def _finish(self, now: int, is_gap: bool) -> None:
         if self._record is None and self._is_quiet:
-            self._record = self._record_start(now)
+            self._record = self._record_start()
         if self._record is not None:
             bus, start = self._audit(now), 0
             if now - self._stretch >= self._samples(FIRST_AUDIT):
@@ -311,14 +314,15 @@ class SectionWatch:
             [self._standing(entry, "closed") for entry in entries], bus is not None or not is_gap
         )
         self._interrupted = self._interrupted if bus is None and is_gap else None
-        last = standings[-1] if standings else None
-        if is_gap and last and (last.event.verdict, last.event.has_cleared) == ("earth_fault", False):
-            standings[-1] = self._interrupted = replace(last, stage="settled")
+        states = [(standing.event.verdict, standing.event.has_cleared) for standing in standings]
+        if is_gap and ("earth_fault", False) in states:
+            lasting = states.index(("earth_fault", False))
+            standings[lasting] = self._interrupted = replace(standings[lasting], stage="settled")
         self._update.standings, self._update.is_whole = standings, True
 
     def _has_lost_or_regained_voltage(self, now: int) -> bool:
         """A hole of up to a cycle is filled. More would be invention, so the stretch ends there."""
-        start = max(self._stretch, now - self._samples(_TICK))
+        start = max(self._stretch, min(self._position, now - self._samples(_TICK)))
         if not self._missing and self._backlog.is_whole(start, now):
             return False
         is_hole = ~np.isfinite(self._backlog.between(start, now)[self._voltages])
@@ -373,6 +377,11 @@ class SectionWatch:
         if state != self._state:
             self._state = state
             self._update.messages.append(state)
+
+
+def _largest_fault(entries: list[Entry]) -> float:
+    """Its shift in U0, in per cent."""
+    return max((x.event.u0_percent or 0 for x in entries if x.event.verdict == "earth_fault"), default=0)
 
 
 def _key(section: SectionLayout) -> int | None:

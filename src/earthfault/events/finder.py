@@ -125,10 +125,12 @@ class EventFinder:
 
     def feed(self, chunk: Floats) -> list[Event]:
         """Take more samples, and return the events that they ended."""
-        blocks = self._meter.measure(chunk)
-        if blocks and self.settled_u0 is None:
+        levels = self._meter.measure(chunk)
+        if not levels:
+            return []
+        if self.settled_u0 is None:
             self._look_at_start()
-        for block in blocks:
+        for block in () if self._rests_through(levels) else self._meter.blocks(levels):
             if block.has_fired:
                 self._note_trigger(block)
             elif self._open is None:
@@ -172,6 +174,18 @@ class EventFinder:
             self._open = _Open(onset, onset >= size, last_active=1, last_u0_trigger=1)
         elif self.settled_u0 > _RAISED_U0 + hiss or unrest > _SIGNIFICANT_U0**2:
             self._open = _Open(0, has_onset=False, last_active=1)
+
+    def _rests_through(self, levels: list[float]) -> bool:
+        """Most chunks of a stream hold nothing, and need not be gone through block by block."""
+        assert self.settled_u0 is not None
+        first = self._meter.blocks_done - len(levels)
+        if self._open or first < max(HISTORY, self._settled_at) or self._meter.has_fired:
+            return False
+        lowest = min(self.settled_u0, *levels)
+        if max(levels) > lowest + _DRIFT:
+            return False
+        self.settled_u0 = lowest
+        return True
 
     def _watch_level(self, block: Block) -> None:
         """A U0 that creeps up fires no trigger."""

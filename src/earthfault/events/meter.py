@@ -3,7 +3,7 @@
 Levels are RMS, per unit of the phase peak. Time goes in blocks of a quarter cycle.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,7 +25,8 @@ _RETUNING = 0.05
 """The share by which a cycle may grow after the start."""
 
 
-class Block(NamedTuple):
+@dataclass(slots=True)
+class Block:
     """What the rules need to know of a quarter cycle."""
 
     number: int
@@ -42,7 +43,7 @@ class Block(NamedTuple):
 
 
 class Meter:
-    """Takes the finder's rows. Its questions by block number are for the blocks that it last returned."""
+    """Takes the finder's rows. `blocks` and the questions by block number are about the latest chunk."""
 
     def __init__(self, period: float, rows: int, has_emfs: bool) -> None:
         self.period = period
@@ -57,12 +58,14 @@ class Meter:
         self.retune(period)
         self._carrier = carrier(self.size, period) / self.size
         self._samples: Floats = np.zeros((rows, 0), dtype=np.float32)
-        self._differences = self._samples
+        self._differences: list[Floats] = []
         self._energies: Floats = np.zeros((rows + 1, HISTORY))
         self._turning = np.zeros((2, 3), dtype=complex)
         self._floors = np.full((rows + 1, 1), U0_FLOOR**2)
         self._floors[self._lines] = LINE_FLOOR**2
-        self._energy = self._noise = self._jumps = self._energies
+        self._energy: Floats = self._energies
+        self._noise: Floats = self._energies
+        self._jumps: Floats = self._energies
         self._fired: Bools = np.zeros((0, 0), dtype=bool)
 
     def retune(self, period: float) -> None:
@@ -73,8 +76,8 @@ class Meter:
     def position(self, block: int) -> int:
         return self._lag + block * self.size
 
-    def measure(self, chunk: Floats) -> list[Block]:
-        """Take more samples, and return the blocks that they completed."""
+    def measure(self, chunk: Floats) -> list[float]:
+        """Take more samples, and return `u0_level` for each block that they completed."""
         samples = self._samples = np.concatenate([self._samples, chunk], axis=1, dtype=np.float32)
         count = (samples.shape[1] - self._past) // self.size
         if count < (1 if self.blocks_done else 2):
@@ -84,18 +87,24 @@ class Meter:
         # The rows are filtered end to end in one call; what runs from one into the next is not used.
         earlier = np.correlate(samples.ravel(), self._taps, "full")[3:].reshape(samples.shape)
         change = now - earlier[:, self._past - self._reach : stop - self._reach]
-        self._differences = np.concatenate([self._differences, change], axis=1)
+        self._differences.append(change)
         if not self.blocks_done:
             self.opening = samples[0, : self.position(2)].astype(float), change[0, : self.size].copy()
         level = self._weigh(now.reshape(-1, count, self.size), change.reshape(-1, count, self.size))
         self._past = min(stop, self._lag + round(_RETUNING * self.period))
         self._samples = samples[:, stop - self._past :].copy()
         self.blocks_done += count
-        return self._blocks(level)
+        return level.tolist()
+
+    @property
+    def has_fired(self) -> bool:
+        return bool(self._fired.any())
 
     def forget(self) -> None:
         """The questions are over: keep only what the next blocks need."""
-        self._differences = self._differences[:, -_LONGEST_TRACE * self.size :].copy()
+        kept, latest = _LONGEST_TRACE * self.size, self._differences[-1]
+        is_about_enough = kept <= latest.shape[1] <= 2 * kept
+        self._differences = [latest if is_about_enough else self._joined()[:, -kept:].copy()]
         self._energy = self._noise = self._jumps = self._energies
         self._fired = self._fired[:, :0].copy()
 
@@ -115,10 +124,15 @@ class Meter:
         """Where the block's largest jump began."""
         return self._traced(block, int(self._jumps[:, block - self.blocks_done].argmax()))
 
+    def _joined(self) -> Floats:
+        if len(self._differences) > 1:
+            self._differences = [np.concatenate(self._differences, axis=1)]
+        return self._differences[0]
+
     def _traced(self, block: int, rows: int | list[int], is_slow: bool = False) -> int:
-        column = block - self.blocks_done
-        stop = self._differences.shape[1] + (column + 1) * self.size
-        recent = self._differences[rows, max(0, stop - (_LONGEST_TRACE if is_slow else 3) * self.size) : stop]
+        column, differences = block - self.blocks_done, self._joined()
+        stop = differences.shape[1] + (column + 1) * self.size
+        recent = differences[rows, max(0, stop - (_LONGEST_TRACE if is_slow else 3) * self.size) : stop]
         scale = np.maximum(self._noise[rows, column], 1e-4 * self._energy[rows, column])
         weights = 1 / (scale * (0.4 if is_slow else 1) + 1e-300)
         excess = recent**2 * weights if isinstance(rows, int) else weights @ recent**2 / len(rows)
@@ -177,7 +191,7 @@ class Meter:
         noise[-1] = older / known[:count]
         return noise
 
-    def _blocks(self, level: Floats) -> list[Block]:
+    def blocks(self, levels: list[float]) -> list[Block]:
         fired, energy, lines = self._fired, self._energy, self._lines
         self._jumps = energy[:-1] / (self._noise[:-1] + 1e-30)
         self._jumps[lines] = 0
@@ -188,10 +202,9 @@ class Meter:
             np.sqrt(energy[0]),
             np.sqrt(energy[lines].max(axis=0, initial=0)),
             self._jumps.max(axis=0),
-            level,
         )
-        numbers = range(self.blocks_done - len(level), self.blocks_done)
-        return list(map(Block._make, zip(numbers, *[column.tolist() for column in columns], strict=True)))
+        numbers = range(self.blocks_done - len(levels), self.blocks_done)
+        return list(map(Block, numbers, *[column.tolist() for column in columns], levels))
 
 
 def change_point(excess: Floats) -> int:

@@ -28,11 +28,10 @@ class Backlog:
         self._factor = math.ceil(rate_hz / HIGHEST_RATE_HZ - 1e-6)
         """So many samples are averaged into one, as the audit would do."""
         self.rate_hz = rate_hz / self._factor
-        self._kept = round(KEPT_S * self.rate_hz)
-        capacity = self._kept + round(2 * LONGEST_APPEND_S * self.rate_hz)
-        self._samples: Floats = np.empty((len(blank.channels), capacity), dtype=np.float32)
-        self._spare = self._samples[:, :0]
-        self._first = self.position = self._whole_from = 0
+        self._capacity = round((KEPT_S + LONGEST_APPEND_S) * self.rate_hz)
+        self._ring: Floats = np.zeros((len(blank.channels), self._capacity), dtype=np.float32)
+        self._spare = self._ring[:, :0]
+        self.position = self._whole_from = 0
         self._origin_s = (self._factor - 1) / 2 / rate_hz
 
     @property
@@ -45,14 +44,13 @@ class Backlog:
             whole = samples.shape[1] // self._factor * self._factor
             self._spare = samples[:, whole:].copy()
             samples = samples[:, :whole].reshape(len(samples), -1, self._factor).mean(axis=2)
-        held, count = self.position - self._first, samples.shape[1]
-        if held + count > self._samples.shape[1]:
-            self._samples[:, : self._kept] = self._samples[:, held - self._kept : held]
-            self._first, held = self.position - self._kept, self._kept
-        new = self._samples[:, held : held + count]
-        new[...] = samples
+        samples = samples.astype(np.float32, copy=False)
+        count, at = samples.shape[1], self.position % self._capacity
+        fitting = min(count, self._capacity - at)
+        self._ring[:, at : at + fitting] = samples[:, :fitting]
+        self._ring[:, : count - fitting] = samples[:, fitting:]
         self.position += count
-        if not np.isfinite(new).all():
+        if not np.isfinite(samples).all():
             self._whole_from = self.position
 
     def skip(self, duration_s: float) -> None:
@@ -65,8 +63,12 @@ class Backlog:
 
     def between(self, start: int, stop: int) -> Floats:
         """As they came. Not to be written to."""
-        assert self._first <= start <= stop <= self.position
-        return self._samples[:, start - self._first : stop - self._first]
+        assert self.position - self._capacity <= start <= stop <= self.position
+        at = start % self._capacity
+        end = at + stop - start
+        if end <= self._capacity:
+            return self._ring[:, at:end]
+        return np.concatenate([self._ring[:, at:], self._ring[:, : end - self._capacity]], axis=1)
 
     def is_whole(self, start: int, stop: int) -> bool:
         return start >= self._whole_from or bool(np.isfinite(self.between(start, stop)).all())

@@ -70,7 +70,8 @@ class TextStream:
             return False
         if recording.samples < 2:
             raise ReadError("holds a single sample, which shows no rate. Pipe in two cycles or more.")
-        body = self._body("\n".join(head[self._layout.first_line :]) + "\n", exact=None)
+        self._numeric = [at for at, column in enumerate(self._layout.columns) if column.kind is Kind.NUMBER]
+        body = self._body("\n".join(head[self._layout.first_line :]) + "\n", exact={*self._numeric})
         self._choose_columns(recording, body)
         stamps = self._stamps(body)
         is_coarse = stamps is not None and bool((np.diff(stamps) == 0).any())
@@ -79,21 +80,20 @@ class TextStream:
         self._set_clock(recording, stamps)
         return True
 
-    def _body(self, text: str, exact: set[int] | None) -> Body:
-        everything = set(range(len(self._layout.columns)))
+    def _body(self, text: str, exact: set[int]) -> Body:
         with np.errstate(all="ignore"):
-            return read_body([text], self._layout, everything if exact is None else exact)
+            return read_body([text], self._layout, exact)
 
     def _choose_columns(self, recording: Recording, body: Body) -> None:
         """Those that the table reader kept, and the empty ones, which may start late. The rest count time."""
         columns, kept = self._layout.columns, list(recording.channels)
-        self._columns, channels, clocks = list[int](), [], []
-        for at, parts in body.numbers.items():
-            values = np.concatenate(parts)
+        self._rows, channels, clocks = list[int](), [], []
+        for row, at in enumerate(self._numeric):
+            values = np.concatenate(body.exact[at])
             channel = Channel(columns[at].name or f"Column {at + 1}", columns[at].unit)
             is_empty = np.isnan(values).all()
             if is_empty or (kept and kept[0].name == channel.name):
-                self._columns.append(at)
+                self._rows.append(row)
                 channels.append(channel if is_empty else kept.pop(0))
             elif is_named_time(columns[at]) or not is_row_count(columns[at], values, is_first=True):
                 clocks.append(at)
@@ -106,41 +106,41 @@ class TextStream:
         """In the column's own unit."""
         if self._clock_column is None:
             return None
-        if self._clock_column in body.numbers:
-            return np.concatenate(body.numbers[self._clock_column])
+        if self._clock_column in body.exact:
+            return np.concatenate(body.exact[self._clock_column])
         return read_clock(pl.concat(body.texts[self._clock_column]), None)[0]
 
     def _set_clock(self, recording: Recording, stamps: Floats | None) -> None:
-        self.rate_hz = float(f"{1 / np.median(np.diff(recording.time_s)):.10g}")
+        steps = np.diff(recording.time_s)
+        is_usual = np.abs(steps / np.median(steps) - 1) < 0.2
         self._clock: _Clock | None = None
-        if stamps is None:
-            return
-        # The stamps' unit is a power of ten, or minutes or longer.
-        units = np.array([*10.0 ** np.arange(-12, 1), 60, 3600, 86_400])
-        span = np.nanmax(stamps) - np.nanmin(stamps)
-        unit_s = float(units[np.abs(units * span / recording.time_s[-1] - 1).argmin()])
-        is_of_day = (
-            self._clock_column is not None and self._layout.columns[self._clock_column].kind is Kind.MOMENT
-        )
-        trial = _Clock(unit_s * self.rate_hz, is_of_day)
-        if span > 0 and np.count_nonzero(trial.lost_before(stamps)) <= 1 + 0.02 * len(stamps):
-            self._clock = _Clock(unit_s * self.rate_hz, is_of_day)
-        elif self._stated_hz:
+        if is_usual.mean() < 0.95:
+            if self._stated_hz is None:
+                raise ReadError(
+                    "its time stamps are not evenly spaced. If the samples are, give their rate with --rate; "
+                    "if not, save them to a file and name that."
+                )
             self.rate_hz = self._stated_hz
-        else:
-            raise ReadError(
-                "its time stamps are not evenly spaced. If the samples are, give their rate with --rate; "
-                "if not, save them to a file and name that."
-            )
+            return
+        self.rate_hz = float(f"{1 / steps[is_usual].mean():.10g}")
+        if stamps is None or self._clock_column is None:
+            return
+        # The stamps count seconds or a thousandth, a millionth and so on; or minutes, hours or days.
+        units = np.array([1e-12, 1e-9, 1e-6, 1e-3, 1, 60, 3600, 86_400])
+        misfits = np.abs(units * (np.nanmax(stamps) - np.nanmin(stamps)) / recording.time_s[-1] - 1)
+        # Where none fits, the rate was stated because the stamps are of no use.
+        if misfits.min() < 0.2:
+            is_of_day = self._layout.columns[self._clock_column].kind is Kind.MOMENT
+            self._clock = _Clock(float(units[misfits.argmin()]) * self.rate_hz, is_of_day)
 
     def _parts_of(self, block: str) -> Iterator[Floats | float | None]:
         try:
-            body = self._body(block, exact=set() if self._clock_column is None else {self._clock_column})
+            body = self._body(block, exact={at for at in self._numeric if at == self._clock_column})
         except ReadError:
             # Mostly damaged rows, as a block of one or two can be.
             body = Body(closing_rows=sum(bool(line.strip()) for line in block.split("\n")))
         if body.rows:
-            samples = np.array([np.concatenate(body.numbers[at]) for at in self._columns])
+            samples = body.take_table()[self._rows]
             stamps, start = self._stamps(body) if self._clock else None, 0
             lost = self._clock.lost_before(stamps) if self._clock and stamps is not None else np.zeros(0)
             for stop in np.flatnonzero(lost).tolist():
@@ -149,7 +149,7 @@ class TextStream:
                 start = stop
             yield samples[:, start:]
         if body.closing_rows and not self._clock:
-            yield np.full((len(self._columns), body.closing_rows), np.nan)
+            yield np.full((len(self._rows), body.closing_rows), np.nan)
 
 
 class _Clock:

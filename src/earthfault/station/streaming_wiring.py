@@ -33,12 +33,14 @@ class _Sums:
         for number, terms in enumerate(signals):
             self._rows[number, : len(terms)] = list(terms)
             self._weights[number, : len(terms)] = list(terms.values())
+        self._is_plain = bool((self._weights == 1).all())
 
     def of(self, samples: Floats) -> Floats:
         if self._rows.shape[1] > 1:
             return (self._weights[:, None] @ samples[self._rows])[:, 0]
         signals = samples[self._rows[:, 0]]
-        signals *= self._weights
+        if not self._is_plain:
+            signals *= self._weights
         return signals
 
 
