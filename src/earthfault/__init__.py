@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from earthfault.batch.scoring import evaluate
+    from earthfault.batch.watching import watch
     from earthfault.core.diagnosis import Diagnosis, EventDiagnosis, Evidence
     from earthfault.core.errors import EarthfaultError
     from earthfault.core.finding import Finding
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from earthfault.diagnosis.record import diagnose
     from earthfault.io import read, write_comtrade
     from earthfault.report import write_report
+    from earthfault.report.archive import diagnose_archive
     from earthfault.simulation import simulate
     from earthfault.station.merge import merge_bays
 
@@ -31,11 +33,13 @@ __all__ = [
     "Notice",
     "Recording",
     "diagnose",
+    "diagnose_archive",
     "evaluate",
     "merge_bays",
     "read",
     "replay",
     "simulate",
+    "watch",
     "write_comtrade",
     "write_report",
 ]
@@ -43,6 +47,7 @@ __all__ = [
 # Loaded on first use, so that no command pays for another's imports.
 _HOMES = {
     "batch.scoring": ("evaluate",),
+    "batch.watching": ("watch",),
     "core.diagnosis": ("Diagnosis", "EventDiagnosis", "Evidence"),
     "core.errors": ("EarthfaultError",),
     "core.finding": ("Finding",),
@@ -53,6 +58,7 @@ _HOMES = {
     "diagnosis.record": ("diagnose",),
     "io": ("read", "write_comtrade"),
     "report": ("write_report",),
+    "report.archive": ("diagnose_archive",),
     "simulation": ("simulate",),
     "station.merge": ("merge_bays",),
 }

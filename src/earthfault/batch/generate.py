@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from earthfault import __version__
 from earthfault.batch import generate_folder as folders
+from earthfault.batch.cluster import connected
 from earthfault.batch.generate_jobs import Job, RandomJob, Row, SweepJob
 from earthfault.batch.workers import ordered_map
 from earthfault.core.errors import ReadError, WriteError
@@ -36,29 +37,31 @@ def generate(
     *,
     data_format: Format = "float32",
     workers: int | None = None,
+    scheduler: str | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Generated:
     """Write the job's records, keeping those that the same job left there before.
 
     `out` is a folder, for COMTRADE and a truth.csv or for the parts of a data set, or one .h5 file.
-    The records are the same for any number of workers.
+    The records are the same for any number of workers, and on the Dask cluster at `scheduler`.
     """
     out = Path(out)
     is_one_file = out.suffix.lower() in HDF5_SUFFIXES and not out.is_dir()
     data_format = "hdf5" if is_one_file else data_format
     settings = {"release": __version__, "format": data_format, **job.settings()}
-    if workers is None and job.count < _RECORDS_WORTH_A_POOL:
+    if workers is None and scheduler is None and executor is None and job.count < _RECORDS_WORTH_A_POOL:
         workers = 1
     # A job that cannot run leaves nothing behind, and the solver is compiled once, not in every worker.
     next(job.make(range(1)))
-    mapping = partial(ordered_map, workers=workers, executor=executor)
     try:
-        if is_one_file:
-            return _fill_file(job, out, settings, mapping, progress)
-        if data_format == "hdf5":
-            return _fill_parts(job, out, settings, mapping, progress)
-        return _fill_comtrade(job, out, data_format, settings, mapping, progress)
+        with connected(scheduler, executor, workers) as (executor, workers):
+            mapping = partial(ordered_map, workers=workers, executor=executor)
+            if is_one_file:
+                return _fill_file(job, out, settings, mapping, progress)
+            if data_format == "hdf5":
+                return _fill_parts(job, out, settings, mapping, progress)
+            return _fill_comtrade(job, out, data_format, settings, mapping, progress)
     except OSError as error:
         raise WriteError(
             f"{error.filename or out}: cannot be written ({error.strerror or error})."
@@ -78,7 +81,7 @@ def _fill_comtrade(
     progress: Callable[[int, int], None],
 ) -> Generated:
     names, truth = folders.claim(folder, settings, job.count), folders.TruthFile(folder)
-    write = partial(_write_comtrade, job, folder, data_format)
+    write = partial(_write_comtrade, job, folder.absolute(), data_format)
     listed = (folders.record_name(index) for index in range(truth.rows))
     lost = [n for n, name in enumerate(listed) if not {name, name.replace(".cfg", ".dat")} <= names]
     kept = truth.rows - len(lost)
@@ -89,10 +92,12 @@ def _fill_comtrade(
         for rows in results:
             truth.append(rows)
             progress(truth.rows, job.count)
+    folders.clear_scratch(folder)
     return Generated(job.count - kept, kept)
 
 
 def _write_comtrade(job: Job, folder: Path, data_format: DataFormat, indices: range) -> list[Row]:
+    folders.require_claimed(folder)
     rows = []
     for index, (recording, row) in zip(indices, job.make(indices), strict=True):
         path = write_comtrade(recording, folder / folders.record_name(index), data_format=data_format)
@@ -117,16 +122,19 @@ def _fill_parts(
     blocks = [block for block in _blocks(0, job.count, _RECORDS_IN_A_PART) if not is_there(block)]
     done = kept = job.count - sum(map(len, blocks))
     progress(done, job.count)
-    with closing(mapping(partial(_write_part, job, folder, json.dumps(settings)), blocks)) as results:
+    write = partial(_write_part, job, folder.absolute(), json.dumps(settings))
+    with closing(mapping(write, blocks)) as results:
         for written in results:
             done += written
             progress(done, job.count)
+    folders.clear_scratch(folder)
     return Generated(job.count - kept, kept)
 
 
 def _write_part(job: Job, folder: Path, settings: str, indices: range) -> int:
     from earthfault.io.dataset import Labelled, write_dataset
 
+    folders.require_claimed(folder)
     records = (Labelled(*made) for made in job.make(indices))
     write_dataset(records, folder / folders.part_name(indices.start), first=indices.start, settings=settings)
     return len(indices)

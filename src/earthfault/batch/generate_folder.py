@@ -59,10 +59,24 @@ def claim(folder: Path, settings: Mapping[str, Any], count: int) -> set[str]:
         manifest = {"version": _VERSION, "count": count, "settings": settings}
         with replacing(folder / MANIFEST) as scratch:
             scratch.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-    for name in names if claimed else ():
-        if (left := _SCRATCH.fullmatch(name)) and _number(left[1]) is not None:
-            (folder / name).unlink(missing_ok=True)
+    if claimed:
+        clear_scratch(folder)
     return names
+
+
+def clear_scratch(folder: Path) -> None:
+    """Remove what a killed run or worker was in the middle of."""
+    for path in folder.glob(".*.part"):
+        if (left := _SCRATCH.fullmatch(path.name)) and _number(left[1]) is not None:
+            path.unlink(missing_ok=True)
+
+
+def require_claimed(folder: Path) -> None:
+    """A worker on another machine would otherwise fill a folder of that name on its own disk."""
+    if not (folder / MANIFEST).is_file():
+        raise WriteError(
+            f"{folder}: a worker cannot see it. Use a shared drive that has the same path on every machine."
+        )
 
 
 def _number(name: str) -> int | None:

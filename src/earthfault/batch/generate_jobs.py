@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from earthfault.batch.table import as_text
 from earthfault.core.errors import NetworkError
 from earthfault.core.recording import Recording
 from earthfault.simulation import Mix, Sweep, draw_records
@@ -54,6 +55,5 @@ Job: TypeAlias = RandomJob | SweepJob
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        # A spreadsheet would take these for formulas.
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return as_text(value)
     return json.dumps(value, ensure_ascii=False, default=lambda part: part.model_dump(mode="json"))

@@ -9,6 +9,7 @@ from earthfault.core.errors import EarthfaultError, NotARecordingError
 from earthfault.io import find_recordings
 
 Result = TypeVar("Result")
+Name = TypeVar("Name", Path, str)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,7 @@ class Failure:
     error: str
 
 
-def attempt(action: Callable[[Path], Result], path: Path) -> Result | EarthfaultError:
+def attempt(action: Callable[[Name], Result], path: Name) -> Result | EarthfaultError:
     try:
         return action(path)
     except EarthfaultError as error:
@@ -49,7 +50,11 @@ def _in_folder(folder: Path, action: Callable[[Path], Result]) -> Iterator[Resul
         yield Failure(str(folder), str(error))
         return
     if is_empty:
-        yield Failure(str(folder), f"{folder}: holds no recording (.cfg, .cff, .csv, .tsv, .txt or .xlsx).")
+        yield Failure(str(folder), no_recording(folder))
+
+
+def no_recording(place: Path) -> str:
+    return f"{place}: holds no recording (.cfg, .cff, .csv, .tsv, .txt or .xlsx)."
 
 
 def _outcome(path: Path, result: Result | EarthfaultError) -> Result | Failure:

@@ -7,6 +7,7 @@ from math import sqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from earthfault.batch.examiner import as_site
 from earthfault.batch.records import attempt
 from earthfault.batch.truth import ELSEWHERE, Label, find_truth_files, read_labels
 from earthfault.core.diagnosis import Diagnosis
@@ -85,7 +86,7 @@ def evaluate(
         raise EarthfaultError(
             f"{root}: truth.csv has no column {by!r}. It has: {', '.join(sorted(columns))}."
         )
-    run = partial(diagnose, method=judge, site=site, encoding=encoding, rate_hz=rate_hz)
+    run = partial(diagnose, method=judge, site=as_site(site), encoding=encoding, rate_hz=rate_hz)
     records = tuple(
         score(
             label,

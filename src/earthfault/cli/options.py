@@ -12,7 +12,7 @@ Paths = Annotated[list[Path], typer.Argument(help="Recordings, or folders of the
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each record.")]
 MethodName = Annotated[
     str | None,
-    typer.Option("--method", help="What judges each event: relay (the default), stitch-cnn or hybrid-cnn."),
+    typer.Option("--method", help="What judges each event: general, relay, stitch-cnn or hybrid-cnn."),
 ]
 ModelPath = Annotated[
     Path | None, typer.Option("--model", help="A model made by `train`, in place of the shipped one.")
@@ -25,6 +25,15 @@ Encoding = Annotated[
 ]
 Rate = Annotated[
     float | None, typer.Option("--rate", help="Samples a second, for a table with no time column.")
+]
+Workers = Annotated[
+    int | None, typer.Option("--workers", min=1, max=61, help="Processes; by default one a core.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the files."
+    ),
 ]
 
 

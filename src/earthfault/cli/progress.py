@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from earthfault.cli.terminal import say
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 @contextmanager
@@ -26,3 +30,34 @@ def showing_stages() -> Iterator[Callable[[str, int, int], None]]:
             bar.update(task, completed=done, total=total)
 
         yield show
+
+
+class RecordBar:
+    """Counts records. It appears with the first count, and steps aside for anything printed."""
+
+    def __init__(self) -> None:
+        self._bar: Progress | None = None
+
+    def show(self, done: int, total: int) -> None:
+        if total < 2:
+            return
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import MofNCompleteColumn, Progress
+
+            # Rich would send standard output through the bar's own stream, and so out of a pipe or file.
+            self._bar = Progress(
+                *Progress.get_default_columns(),
+                MofNCompleteColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._bar.add_task("Diagnosing")
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total)
+        self._bar.start()
+
+    def hide(self) -> None:
+        if self._bar is not None and self._bar.live.is_started:
+            self._bar.stop()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+from earthfault.cli.options import Scheduler, Workers
 from earthfault.cli.progress import showing_stages
 from earthfault.cli.terminal import say
 from earthfault.core.errors import NetworkError, WriteError
@@ -67,9 +68,8 @@ def simulate(
     data_format: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="A kind of COMTRADE data, or hdf5.")
     ] = Format.FLOAT32,
-    workers: Annotated[
-        int | None, typer.Option(min=1, max=61, help="Processes; by default one a core.")
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Simulate recordings: one event, a sweep, or random substations. Run it again to resume."""
     from earthfault.batch.generate import RandomJob, SweepJob
@@ -88,7 +88,8 @@ def simulate(
                 "network": scenario.network,
                 "instruments": scenario.instruments if keep_instruments else None,
             }
-        _write_many(RandomJob(count, seed or 0, Mix.checked(mix, "--random")), out, data_format, workers)
+        drawn = RandomJob(count, seed or 0, Mix.checked(mix, "--random"))
+        _write_many(drawn, out, data_format, workers, scheduler)
         return
 
     _refuse("without --random", events_per_network=events_per_network, kinds=kinds, flaws=flaws)
@@ -105,9 +106,11 @@ def simulate(
     if axes:
         _refuse("in a sweep", netlist=netlist, write_network=write_network)
     record = out if is_one_record and not axes else None
+    if record or not out:
+        _refuse("for one record", scheduler=scheduler)
     _write_singles(scenario, record, netlist, write_network, data_format, force)
     if out and not record:
-        _write_many(job, out, data_format, workers)
+        _write_many(job, out, data_format, workers, scheduler)
 
 
 def _refuse(when: str, **options: object) -> None:
@@ -203,7 +206,9 @@ def _summary(truth: "Truth") -> str:
     return "; ".join(faults) or f"{truth.event}, with no current between one phase and earth"
 
 
-def _write_many(job: "Job", out: Path | None, data_format: Format, workers: int | None) -> None:
+def _write_many(
+    job: "Job", out: Path | None, data_format: Format, workers: int | None, scheduler: str | None
+) -> None:
     from earthfault.batch.generate import generate
 
     if out is None or out.suffix.lower() in (".cfg", ".cff"):
@@ -214,6 +219,7 @@ def _write_many(job: "Job", out: Path | None, data_format: Format, workers: int 
             out,
             data_format=cast(Any, data_format.value),
             workers=workers,
+            scheduler=scheduler,
             progress=lambda done, total: show("Simulating", done, total),
         )
     earlier = f", beside {kept:,} from before" if kept else ""

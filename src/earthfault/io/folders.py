@@ -10,42 +10,57 @@ from earthfault.io.text import reading
 
 COMTRADE_SUFFIXES = (".cfg", ".cff", ".dat")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+RECORD_SUFFIXES = (".cfg", ".cff", *TABLE_SUFFIXES)
+"""Of the one file that stands for a record."""
 
 # Hidden files, Office's lock files, and what macOS and Windows add to archives and drives.
-_SKIPPED_PREFIXES = (".", "~$", "__MACOSX", "$RECYCLE.BIN", "System Volume Information")
+SKIPPED_PREFIXES = (".", "~$", "__MACOSX", "$RECYCLE.BIN", "System Volume Information")
 _DIGITS = re.compile(r"([0-9]+)")
 
 
-def find_recordings(folder: str | Path) -> Iterator[Path]:
+def find_recordings(folder: str | Path, suffixes: tuple[str, ...] = RECORD_SUFFIXES) -> Iterator[Path]:
     """Yield one path for each possible record under `folder`, in natural order (r2 before r10).
 
     A table is only a candidate: `read` raises `NotARecordingError` if it holds no waveforms.
     A subfolder that cannot be listed is yielded itself, and `read` says why.
     """
-    return _walk(Path(folder), frozenset())
+    return _walk(Path(folder), suffixes, frozenset())
 
 
-def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+def _walk(folder: Path, suffixes: tuple[str, ...], ancestors: frozenset[Path]) -> Iterator[Path]:
     real = folder.resolve()
     if real in ancestors:
         return
     try:
         with reading(folder), os.scandir(folder) as entries:
-            listing = [(e.name, e.is_dir()) for e in entries if not e.name.startswith(_SKIPPED_PREFIXES)]
+            listing = [
+                (entry.name, is_folder)
+                for entry in entries
+                if not entry.name.startswith(SKIPPED_PREFIXES)
+                and ((is_folder := _is_folder(entry)) or entry.name.lower().endswith(suffixes))
+            ]
     except ReadError:
         if not ancestors:
             raise
         # Reading it gives the cause, and the other records go on.
         yield folder
         return
-    for name, is_folder in sorted(listing, key=lambda entry: _natural_key(entry[0])):
+    for name, is_folder in sorted(listing, key=lambda entry: natural_key(entry[0])):
         if is_folder:
-            yield from _walk(folder / name, ancestors | {real})
-        elif name.lower().endswith((".cfg", ".cff", *TABLE_SUFFIXES)):
+            yield from _walk(folder / name, suffixes, ancestors | {real})
+        else:
             yield folder / name
 
 
-def _natural_key(name: str) -> tuple[list[str | int], str]:
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        # A link that leads nowhere must not hide its neighbours.
+        return False
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
     parts = _DIGITS.split((name.rpartition(".")[0] or name).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
@@ -56,4 +71,14 @@ def find_partner(path: Path, suffix: str) -> Path | None:
         if (partner := path.with_suffix(spelling)).is_file():
             return partner
     wanted = (path.stem + suffix).casefold()
-    return next((other for other in sorted(path.parent.iterdir()) if other.name.casefold() == wanted), None)
+    return min((other for other in path.parent.iterdir() if other.name.casefold() == wanted), default=None)
+
+
+def record_files(path: Path) -> tuple[Path, ...]:
+    """`path`, and the other half of its COMTRADE pair if that can be found."""
+    other = {".cfg": ".dat", ".dat": ".cfg"}.get(path.suffix.lower())
+    try:
+        partner = other and find_partner(path, other)
+    except OSError:
+        partner = None
+    return (path, partner) if partner else (path,)

@@ -1,0 +1,193 @@
+"""The work on each record of an archive, the same in this process, in a worker and on a cluster."""
+
+import hashlib
+import json
+import os
+import pickle
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import earthfault
+from earthfault.batch.outcome import Outcome
+from earthfault.batch.records import attempt
+from earthfault.batch.sources import Source
+from earthfault.batch.table import is_our_table
+from earthfault.core.diagnosis import Diagnosis
+from earthfault.core.errors import EarthfaultError, NotARecordingError, WriteError
+from earthfault.core.recording import Recording
+from earthfault.diagnosis.record import diagnose
+from earthfault.io import read
+from earthfault.io.folders import TABLE_SUFFIXES
+from earthfault.methods import Method, as_method
+
+if TYPE_CHECKING:
+    from earthfault.station.site import Site
+
+PAGE_NAME = re.compile(r"[A-Za-z0-9_-]*-[0-9a-f]{20}\.html")
+_LOADED: dict[tuple[str, str], Method] = {}
+"""This process's last method, by its name and its model's hash: opening a model costs more than a task."""
+
+
+class Settings(TypedDict, total=False):
+    """As `diagnose` takes them."""
+
+    method: str | Method | None
+    model: str | Path | None
+    site: "str | Path | Site | None"
+    encoding: str | None
+    rate_hz: float | None
+
+
+@dataclass(frozen=True)
+class Pages:
+    folder: Path
+    """Absolute."""
+    write: Callable[[Diagnosis, Path], object]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examiner:
+    method: str | Method
+    model: Path | None
+    model_sha256: str
+    site: "Site | None"
+    encoding: str | None
+    rate_hz: float | None
+    own_files: tuple[Path, ...]
+    """The site file and the model."""
+    pages: Pages | None = None
+    settings_key: str = ""
+    """Set where outcomes are kept for later runs."""
+
+    @classmethod
+    def of(
+        cls,
+        method: str | Method | None = None,
+        model: str | Path | None = None,
+        site: "str | Path | Site | None" = None,
+        encoding: str | None = None,
+        rate_hz: float | None = None,
+    ) -> "Examiner":
+        """A mistake in the settings is raised here, once, and not for every record."""
+        judge = as_method(method, model)
+        own_files: list[Path] = []
+        if model is not None:
+            from earthfault.methods.model import model_files
+
+            own_files += model_files(model)
+        if isinstance(site, str | Path):
+            own_files.append(Path(site))
+        if method is None or isinstance(method, str):
+            method = judge.name
+            _remember(judge)
+        return cls(
+            method=method,
+            model=None if model is None else Path(model).absolute(),
+            model_sha256=_model_sha256(judge),
+            site=as_site(site),
+            encoding=encoding,
+            rate_hz=rate_hz,
+            own_files=tuple(own_files),
+        )
+
+    def keeping(self, pages: Pages | None) -> "Examiner":
+        """One whose outcomes have keys, and which writes a page for each record if asked."""
+        is_by_name = isinstance(self.method, str)
+        identity = f"{self.method} {self.model_sha256}".encode() if is_by_name else pickle.dumps(self.method)
+        site = self.site and self.site.model_dump_json()
+        rest = json.dumps([earthfault.__version__, _code_digest(), site, self.encoding, self.rate_hz])
+        return replace(self, pages=pages, settings_key=hashlib.sha256(identity + rest.encode()).hexdigest())
+
+    def key(self, source: Source) -> str:
+        content = source.fingerprint() if self.settings_key else ""
+        text = json.dumps([self.settings_key, source.file, content])
+        return content and hashlib.sha256(text.encode()).hexdigest()
+
+    def __call__(self, sources: Sequence[Source]) -> list[Outcome | None]:
+        """None for a table that is no recording."""
+        judge = self._judge()
+        outcomes: list[Outcome | None] = []
+        for source in sources:
+            result = attempt(partial(self._examine, source, judge), source.file)
+            if isinstance(result, WriteError):
+                raise result
+            if isinstance(result, NotARecordingError) and not source.is_named:
+                outcomes.append(None)
+            elif isinstance(result, EarthfaultError):
+                outcomes.append(Outcome.failed(source.file, str(result)))
+            else:
+                outcomes.append(result)
+        return outcomes
+
+    def read(self, path: Path) -> Recording:
+        if path.suffix.lower() in TABLE_SUFFIXES and path.is_file() and is_our_table(path):
+            raise NotARecordingError(f"{path}: is a table of earlier results, not a recording.")
+        return read(path, encoding=self.encoding, rate_hz=self.rate_hz)
+
+    def diagnose(self, recording: Recording, judge: Method | None = None) -> Diagnosis:
+        judge = judge or self._judge()
+        return diagnose(recording, method=judge, site=self.site, encoding=self.encoding, rate_hz=self.rate_hz)
+
+    def _examine(self, source: Source, judge: Method, file: str) -> Outcome:
+        # Before reading: should the file change in between, the key is that of no later content.
+        key = self.key(source)
+        with source.opened() as path:
+            recording = self.read(path)
+            diagnosis = replace(self.diagnose(recording, judge), file=file)
+            if self.pages is None:
+                return Outcome.of(diagnosis, recording, key=key)
+            stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(file).stem)[:40].strip("-") or "record"
+            page = f"{stem}-{(key or os.urandom(10).hex())[:20]}.html"
+            write, target = self.pages.write, self.pages.folder / page
+            problem = attempt(lambda _: write(diagnosis, target), f"{file}'s page")
+        if isinstance(problem, WriteError):
+            raise problem
+        if isinstance(problem, EarthfaultError):
+            return Outcome.of(diagnosis, recording, error=str(problem))
+        return Outcome.of(diagnosis, recording, key=key, page=page)
+
+    def _judge(self) -> Method:
+        if not isinstance(self.method, str):
+            return self.method
+        judge = _LOADED.get((self.method, self.model_sha256)) or _remember(as_method(self.method, self.model))
+        if _model_sha256(judge) != self.model_sha256:
+            raise EarthfaultError(
+                f"{self.model or self.method}: a worker has another model than the run began with. "
+                "Give every machine the same one, and run it again."
+            )
+        return judge
+
+
+def as_site(site: "str | Path | Site | None") -> "Site | None":
+    if not isinstance(site, str | Path):
+        return site
+    from earthfault.station.site import load_site
+
+    return load_site(site)
+
+
+def _remember(judge: Method) -> Method:
+    _LOADED.clear()
+    _LOADED[judge.name, _model_sha256(judge)] = judge
+    return judge
+
+
+def _model_sha256(judge: Any) -> str:
+    """Of the card, which holds the graph's own hash and the settings that go with it."""
+    card = getattr(getattr(judge, "model", None), "card", None)
+    return hashlib.sha256(repr(card).encode()).hexdigest()
+
+
+@cache
+def _code_digest() -> str:
+    """An install from the repository changes without a new version number."""
+    digest = hashlib.sha256()
+    for folder, _, names in sorted(os.walk(Path(earthfault.__file__).parent)):
+        for name in sorted(names):
+            if name.endswith((".py", ".html", ".js", ".css")):
+                digest.update(Path(folder, name).read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,96 @@
+"""What became of one record of an archive, in a form that is cheap to send, keep and print."""
+
+import json
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+from typing import Any, TypeAlias
+
+from earthfault.core.diagnosis import Answer, Diagnosis, EventDiagnosis, Evidence, FeederScore
+from earthfault.core.finding import Finding
+from earthfault.core.recording import Recording
+
+Row: TypeAlias = dict[str, Any]
+
+ANSWER_COLUMNS = (
+    *("onset_s", "verdict", "kind", "location", "feeder", "phase", "duration_s", "has_cleared", "strikes"),
+    *("resistance_ohm", "current_a", "u0_percent", "confidence", "bus", "reason"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    file: str
+    line: str
+    """What `earthfault diagnose --json` prints for it."""
+    rows: list[Row]
+    """One for each event, or one for the record, by the CSV's column names."""
+    error: str | None = None
+    page: str | None = None
+    """Its report's name in the folder of pages."""
+    key: str = ""
+    """Stands for the files' content and the settings. Empty if the outcome must not be used again."""
+    is_kept: bool = False
+    """It comes from an earlier run."""
+
+    @classmethod
+    def of(cls, diagnosis: Diagnosis, recording: Recording, **more: Any) -> "Outcome":
+        line = json.dumps(diagnosis.to_dict(), allow_nan=False)
+        return cls(diagnosis.file or "", line, _rows(diagnosis, recording, more.get("error")), **more)
+
+    @classmethod
+    def failed(cls, file: str, error: str) -> "Outcome":
+        row = {"file": file, "error": error}
+        return cls(file, json.dumps(row), [row], error)
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        """None if the record could not be used. For plots, diagnose the file itself."""
+        stored = json.loads(self.line)
+        if "verdict" not in stored:
+            return None
+        events = tuple(
+            _answer(EventDiagnosis, event, evidence=tuple(map(_evidence, event["evidence"])))
+            for event in stored["events"]
+        )
+        return _answer(Diagnosis, stored, events=events)
+
+
+def _answer(kind: Any, stored: dict[str, Any], **parts: Any) -> Any:
+    findings = tuple(_built(Finding, finding) for finding in stored["findings"])
+    return _built(kind, stored, findings=findings, **parts)
+
+
+def _evidence(stored: dict[str, Any]) -> Evidence:
+    return _built(Evidence, stored, scores=tuple(FeederScore(**score) for score in stored["scores"]))
+
+
+def _built(kind: Any, stored: dict[str, Any], **parts: Any) -> Any:
+    values = {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+    return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()} | parts)
+
+
+def _rows(diagnosis: Diagnosis, recording: Recording, error: str | None) -> list[Row]:
+    def row(answer: Answer, number: int | None) -> Row:
+        return {
+            "file": diagnosis.file,
+            "event": number,
+            "is_main": number == diagnosis.main_event,
+            "station": recording.station,
+            "device": recording.device,
+            "time": _moment(recording.start, answer.onset_s),
+            **{name: getattr(answer, name) for name in ANSWER_COLUMNS},
+            "findings": " ".join(dict.fromkeys(finding.code for finding in diagnosis.findings)),
+            "method": diagnosis.method,
+            "error": error,
+        }
+
+    return [row(event, number) for number, event in enumerate(diagnosis.events)] or [row(diagnosis, None)]
+
+
+def _moment(start: datetime | None, onset_s: float | None) -> str | None:
+    # A recorder with no clock, like `write_comtrade` with no start, dates its records 1970.
+    if start is None or not 1970 < start.year < 9999:
+        return None
+    return (start.replace(tzinfo=None) + timedelta(seconds=(onset_s or 0) + 0.0005)).isoformat(
+        " ", "milliseconds"
+    )

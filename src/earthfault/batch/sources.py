@@ -1,0 +1,111 @@
+"""Where an archive's records are: named files, folders and zip files."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earthfault.core.errors import EarthfaultError
+from earthfault.io.folders import RECORD_SUFFIXES, find_recordings, record_files
+
+if TYPE_CHECKING:
+    from earthfault.io.zips import Packed
+
+SEARCHED_SUFFIXES = (*RECORD_SUFFIXES, ".zip")
+TRUTH = "truth.csv"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One possible record, which any process that sees the files can open."""
+
+    file: str
+    """Its name for people: the path as it was given, and then the name inside a zip."""
+    files: tuple[Path, ...] = ()
+    """Absolute: its own file and its partner, or the zip."""
+    size: int = 0
+    packed: "Packed | None" = None
+    is_named: bool = False
+    """The user named this very file, so it is an error if it is no recording."""
+    error: str | None = None
+    """Why it cannot be opened, where listing it has shown that."""
+
+    def fingerprint(self) -> str:
+        """From the content, since a copy can keep a changed file's size and date. Empty if unreadable."""
+        if self.packed:
+            return ",".join(f"{entry.file_size}:{entry.CRC}" for entry in self.packed.entries)
+        digest = hashlib.sha256()
+        try:
+            for path in filter(Path.is_file, self.files):
+                with path.open("rb", buffering=0) as file:
+                    while block := file.read(2**18):
+                        digest.update(block)
+                    digest.update(b"%d" % file.tell())
+        except OSError:
+            return ""
+        return digest.hexdigest()
+
+    @contextmanager
+    def opened(self) -> Iterator[Path]:
+        """A path to read. Errors of the block name the record as `file` does."""
+        if self.error:
+            raise EarthfaultError(self.error)
+        path = Path(f"{self.files[0]}/{self.packed.name}") if self.packed else self.files[0]
+        with ExitStack() as stack:
+            try:
+                if self.packed:
+                    from earthfault.io.zips import unpacked
+
+                    path = stack.enter_context(unpacked(self.files[0], self.packed))
+                yield path
+            except EarthfaultError as error:
+                raise type(error)(str(error).replace(str(path), self.file)) from error.__cause__
+
+
+def sources_in(path: Path) -> Iterator[Source]:
+    """The file itself, or every possible record in the folder or zip."""
+    if not path.is_dir():
+        yield from sources_of_file(path, is_named=True)
+        return
+    try:
+        for found in find_recordings(path, SEARCHED_SUFFIXES):
+            yield from sources_of_file(found)
+    except EarthfaultError as error:
+        yield Source(str(path), error=str(error))
+
+
+def sources_of_file(path: Path, is_named: bool = False) -> Iterator[Source]:
+    if path.suffix.lower() == ".zip":
+        yield from _in_zip(path)
+    elif is_named or path.name.lower() != TRUTH:
+        files = record_files(path.absolute())
+        yield Source(str(path), files, _size(files), is_named=is_named)
+
+
+def _in_zip(path: Path) -> Iterator[Source]:
+    from earthfault.io.zips import list_zip
+
+    try:
+        records = list_zip(path)
+    except EarthfaultError as error:
+        yield Source(str(path), error=str(error))
+        return
+    files = (path.absolute(),)
+    for record in records:
+        file = f"{path}/{record.name}"
+        try:
+            record.check()
+        except EarthfaultError as error:
+            yield Source(file, packed=record, error=f"{file}: {error}")
+            continue
+        if file.rpartition("/")[2].lower() != TRUTH:
+            yield Source(file, files, sum(entry.file_size for entry in record.entries), record)
+
+
+def _size(files: Iterable[Path]) -> int:
+    try:
+        return sum(path.stat().st_size for path in files)
+    except OSError:
+        return 0
