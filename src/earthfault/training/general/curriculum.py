@@ -8,7 +8,7 @@ from zlib import crc32
 from earthfault.simulation import Mix, Network, Simulation, draw_substation
 from earthfault.simulation.draw_network import Dice
 from earthfault.simulation.draws import Draw, draw_scenario, run_draw
-from earthfault.training.general.variations import as_judged, varied, widened
+from earthfault.training.general.variations import as_judged, exact, varied, widened
 
 EVENTS_PER_SUBSTATION = 12
 
@@ -20,6 +20,7 @@ _COMMON_FLAWS = (
     *("some_feeders", "one_bay", "no_phases", "short", "noisy", "delayed", "clipped", "reversed"),
     *("phase_gains", "switching_before"),
 )
+_EXACT_KINDS = ("emanuel", "self_clearing", "line_on", "capacitor", "surge")
 _VARIATION_STREAM = 3
 
 
@@ -46,7 +47,7 @@ def _mix(**fields: Any) -> Mix:
 
 PORTIONS = (
     Portion("everything", 0.24, _mix()),
-    Portion("common", 0.32, _mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS)),
+    Portion("common", 0.29, _mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS)),
     Portion(
         "faint",
         0.14,
@@ -73,7 +74,9 @@ PORTIONS = (
         _mix(flaws=("one_bay", "no_feeders", "raw_counts"), most_flaws=2, feeders=(2, 4)),
         widened,
     ),
-    Portion("rough", 0.09, _mix(), widened),
+    Portion("rough", 0.08, _mix(), widened),
+    Portion("exact", 0.03, _mix(kinds=_EXACT_KINDS, flaws=(), feeders=(3, 8)), exact),
+    Portion("surges", 0.01, _mix(kinds=("surge",), flaws=(), feeders=(3, 8)), exact),
     Portion("large", 0.01, _mix(kinds=_COMMON_KINDS, feeders=(13, 64))),
 )
 JUDGED = Portion("judged", 0, Mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS), as_judged)

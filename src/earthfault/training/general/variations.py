@@ -7,12 +7,22 @@ from typing import Any
 import numpy as np
 
 from earthfault.core.bus import PHASES
-from earthfault.simulation import EarthFault, EmanuelArc, Network, PhaseFault, Restrike, Simulation
+from earthfault.simulation import (
+    EarthFault,
+    EmanuelArc,
+    LineSwitching,
+    Network,
+    PhaseFault,
+    Restrike,
+    Simulation,
+    Surge,
+)
 from earthfault.simulation.channels import CURRENT_SIGNALS, VOLTAGE_SIGNALS
 from earthfault.simulation.draw_network import Dice
 from earthfault.simulation.draws import Draw
 from earthfault.simulation.network import BUS
 
+_EXACT = dict.fromkeys(("noise_v", "noise_a", "gain_spread", "angle_spread_deg"), 0.0)
 _PULSED_KINDS = ("low", "high", "extreme", "arc", "intermittent", "self_clearing", "bus", "in_progress")
 
 
@@ -45,13 +55,33 @@ def varied(draw: Draw, dice: Dice) -> Draw:
     if is_ideal or dice.chance(0.08):
         network = with_unbalance(network)
     if is_ideal:
-        source = network.source.replace(harmonics=(), negative_sequence_percent=0)
-        network = network.model_copy(update={"source": source, "frequency_hz": network.nominal_hz})
-        fields |= dict.fromkeys(("noise_v", "noise_a", "gain_spread", "angle_spread_deg"), 0.0)
-        fields["bits"] = dice.pick((None, instruments.bits))
+        network = _purely_fed(network)
+        fields |= {**_EXACT, "bits": dice.pick((None, instruments.bits))}
     longer_s = dice.between(5, 10) / network.frequency_hz if dice.chance(0.22) else 0.0
     duration_s = scenario.duration_s + longer_s * ("short" not in draw.flaws)
     return _changed(draw, network=network, instruments=instruments.replace(**fields), duration_s=duration_s)
+
+
+def exact(draw: Draw, dice: Dice) -> Draw:
+    """As a user's own simulation would give it. With no noise, the faintest switching or surge shows."""
+    network, events = draw.scenario.network, draw.scenario.events
+    fields: dict[str, Any] = {**_EXACT, "bits": None, "summed_residuals": False, "currents": "residual"}
+    fields["rate_hz"] = network.nominal_hz * dice.pick((64, 128, 200, 256, 256))
+    if dice.chance(0.4):
+        fields |= {"snr_db": dice.between(-3, 40), "snr_on": "residuals"}
+    if isinstance(event := events[-1], Surge):
+        events = (event.replace(peak_a=event.peak_a * dice.scale(0.1, 1)),)
+    elif isinstance(event, LineSwitching) and dice.chance(0.6):
+        events = (event.replace(no_load=True, trapped_kv=network.voltage_kv * dice.between(-0.7, 0.7)),)
+    instruments = draw.scenario.instruments.replace(**fields)
+    return _changed(
+        draw, network=_purely_fed(with_unbalance(network)), events=events, instruments=instruments
+    )
+
+
+def _purely_fed(network: Network) -> Network:
+    source = network.source.replace(harmonics=(), negative_sequence_percent=0)
+    return network.model_copy(update={"source": source, "frequency_hz": network.nominal_hz})
 
 
 def widened(draw: Draw, dice: Dice) -> Draw:
