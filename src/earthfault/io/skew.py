@@ -24,9 +24,10 @@ def without_skew(recording: Recording) -> Recording:
         if abs(skew_s) > 1.001 * steps_s.min():
             continue
         # The parabola through each sample and its neighbours; a straight line would shrink the wave.
-        slopes = np.diff(analog[row]) / steps_s
+        slopes = np.diff(analog[row].astype(np.float64)) / steps_s
         bends = np.pad(np.diff(slopes) / (steps_s[1:] + steps_s[:-1]), 1, mode="edge")
         slopes = np.append(slopes - bends[:-1] * steps_s, slopes[-1] + bends[-1] * steps_s[-1])
-        analog[row] += np.nan_to_num(skew_s * (skew_s * bends - slopes))
+        moved = analog[row] + np.nan_to_num(skew_s * (skew_s * bends - slopes))
+        analog[row] = moved.clip(-np.finfo(analog.dtype).max, np.finfo(analog.dtype).max)
         channels[row] = replace(channels[row], skew_s=0.0)
     return replace(recording, channels=tuple(channels), analog=analog)

@@ -193,12 +193,16 @@ def _extend(
     longest = max(signals, key=lambda file: file.end_s)
     bus = longest.bus
     voltages = np.vstack([bus.u0] if bus.emfs is None else [bus.u0, bus.emfs], dtype=np.float64)
-    voltages = grid.resampled(longest, voltages)
     period, onset = (
         min(signals, key=lambda f: not f.trace.has_emfs).cycle_s / grid.step_s,
         grid.index(onset_s),
     )
-    extender = Extender(voltages, period, round(onset), int(min(grid.index(next_event_s), grid.count)))
+    extender = Extender(
+        grid.resampled(longest, voltages),
+        period,
+        round(onset),
+        int(min(grid.index(next_event_s), grid.count)),
+    )
     count = grid.count
     for file in short:
         cycles = (grid.reach(file) - onset) / period
@@ -223,7 +227,10 @@ def _with_bays_bound(
             first = channels[bay.phases[0] or 0]
             name = f"{read_channel(first).label} 3I0".strip()
             sums.append(
-                (replace(first, name=name, phase="N"), sum(values[row] for row in present(bay.phases)))
+                (
+                    replace(first, name=name, phase="N"),
+                    np.sum([values[row] for row in present(bay.phases)], axis=0),
+                )
             )
     return [*((channel, values[row]) for row, channel in channels.items()), *sums]
 

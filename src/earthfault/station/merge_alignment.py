@@ -13,7 +13,7 @@ from earthfault.transforms.phasors import cycle_phasors, moving_mean
 _CANDIDATES = 4
 _COMPARED_CYCLES = 60
 """On either side of the largest change."""
-_MISFIT, _STRICT_MISFIT = 0.05, 0.015
+_MISFIT, _STRICT_MISFIT = 0.03, 0.01
 """Of the change, in the worst cycle. The strict one holds where the clocks speak against one event."""
 _MOST_DRIFT, _CRYSTAL_DRIFT = 6e-3, 3e-4
 """Relays that sample in step with the network state their nominal rate. Others keep time by a crystal."""

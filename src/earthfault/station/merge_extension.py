@@ -47,8 +47,14 @@ class Extender:
         sizes = np.linalg.norm(seen, axis=1, keepdims=True) + 1e-30
         seen /= sizes
         weights = np.linalg.solve(seen @ seen.T + 1e-5 * np.eye(len(seen)), seen @ given.T).T
-        signals[:, stop:] = weights @ (basis[:, stop:] / sizes)
         standing = seen[: len(self.standing)]
         change = given - np.linalg.lstsq(standing.T, given.T)[0].T @ standing
         left, whole = (np.linalg.norm(x, axis=1) for x in (given - weights @ seen, change))
+        # A load follows no voltage: what u0 does not explain goes on as it was in the last cycle.
+        weights[left > 0.5 * whole, len(standing) :] = 0
+        last = slice(stop - round(self.period), stop)
+        model = weights @ (basis[:, last.start :] / sizes)
+        error = np.nan_to_num(signals[:, last]) - model[:, : stop - last.start]
+        steady = np.linalg.lstsq(self.standing[:, last].T, error.T)[0].T
+        signals[:, stop:] = model[:, stop - last.start :] + steady @ self.standing[:, stop:]
         return bool(left.max() <= 0.3 * whole.max())

@@ -25,6 +25,8 @@ _BLOCK = 8192
 
 def resample_waves(x: Floats, start: float, step: float, count: int, period: float) -> Floats:
     """`resample`, with the waves carried on past both ends, and in blocks to bound its memory."""
+    if abs(start - round(start)) + abs(step - 1) * count < 1e-3 and 0 <= round(start) <= x.shape[1] - count:
+        return x[:, round(start) : round(start) + count]
     pad = min(int(6 * max(step, 1)) + 2, int(period) - 2)
     head = resample(x, period - pad, 1, pad + 1)
     tail = resample(x, x.shape[1] - 1 - period, 1, pad + 1)
