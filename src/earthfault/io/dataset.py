@@ -16,6 +16,7 @@ import numpy as np
 from earthfault.core.errors import ReadError, WriteError
 from earthfault.core.files import replacing
 from earthfault.core.recording import Channel, Recording
+from earthfault.io.patient_file import PatientFile
 from earthfault.io.text import reading
 
 FORMAT, VERSION = "earthfault-dataset", 1
@@ -33,7 +34,7 @@ def write_dataset(
     records: Iterable[Labelled], path: str | Path, *, first: int = 0, settings: str = ""
 ) -> None:
     """Write evenly sampled recordings, numbered from `first`, holding only a few in memory at a time."""
-    with _creating(Path(path), settings) as file:
+    with _creating(Path(path), settings) as (file, disk):
         group = file.create_group(f"{first:010}")
         samples = group.create_dataset("samples", (0,), "f4", maxshape=(None,), chunks=(_CHUNK_VALUES,))
         offsets, headers, rows, waiting = [0], list[str](), list[Mapping[str, str]](), list[Any]()
@@ -43,6 +44,7 @@ def write_dataset(
             samples.resize((offsets[-1],))
             samples[start:] = np.concatenate([np.zeros(0, "f4"), *waiting])
             waiting.clear()
+            disk.check()
 
         for recording, labels in records:
             headers.append(_header(recording, path))
@@ -62,11 +64,12 @@ def write_dataset(
 
 def join_datasets(parts: Iterable[Path], path: Path, *, settings: str = "") -> None:
     """Copy several files' records into one."""
-    with _creating(path, settings) as file:
+    with _creating(path, settings) as (file, disk):
         for part in parts:
             with _opening(part) as source:
                 for name in source:
                     source.copy(name, file)
+            disk.check()
 
 
 class Dataset(Sequence[Labelled]):
@@ -121,10 +124,12 @@ class Dataset(Sequence[Labelled]):
 
 
 @contextmanager
-def _creating(path: Path, settings: str) -> Iterator[Any]:
-    with replacing(path) as scratch, h5py.File(scratch, "w") as file:
-        file.attrs.update(format=FORMAT, version=VERSION, settings=settings)
-        yield file
+def _creating(path: Path, settings: str) -> Iterator[tuple[Any, PatientFile]]:
+    with replacing(path) as scratch, PatientFile(scratch) as disk:
+        with h5py.File(disk, "w") as file:
+            file.attrs.update(format=FORMAT, version=VERSION, settings=settings)
+            yield file, disk
+        disk.check()
 
 
 @contextmanager

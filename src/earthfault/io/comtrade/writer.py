@@ -60,12 +60,22 @@ def write_comtrade(recording: Recording, path: str | Path, *, data_format: DataF
             file.writelines(blocks)
         return path
     data_path = path.with_suffix(".DAT" if path.suffix.isupper() else ".dat")
-    with replacing(path) as header_scratch, replacing(data_path) as data_scratch:
-        with data_scratch.open("wb") as file:
-            file.writelines(blocks)
+    with replacing(path) as header_scratch:
         header_scratch.write_bytes(header)
-        # The data moves into place first, and must never be found beside an older header.
-        path.unlink(missing_ok=True)
+        older = header_scratch.with_suffix(".old")
+        try:
+            with replacing(data_path) as data_scratch:
+                with data_scratch.open("wb") as file:
+                    file.writelines(blocks)
+                # The data moves into place first, and must never be found beside an older header.
+                if path.is_file():
+                    path.replace(older)
+        except WriteError:
+            # Windows refuses to replace data that another program has open.
+            if older.exists():
+                older.replace(path)
+            raise
+        older.unlink(missing_ok=True)
     return path
 
 
