@@ -12,8 +12,9 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 import comtrade
@@ -62,8 +63,10 @@ def best_s(job: Job, budget_s: float = 0.7) -> float:
     return min(times)
 
 
-def report(label: str, path: Path, peer: str, peer_jobs: list[Job], size: int) -> None:
-    ours_s = best_s(partial(read, path))
+def report(
+    label: str, path: Path, peer: str, peer_jobs: list[Job], size: int, job: Job | None = None
+) -> None:
+    ours_s = best_s(job or partial(read, path))
     peer_s = min(map(best_s, peer_jobs))
     tracemalloc.start()
     recording = read(path)
@@ -87,6 +90,19 @@ def time_comtrade(folder: Path) -> list[str]:
         ]
         report(label, path, "`comtrade`", loads, path.with_suffix(".dat").stat().st_size)
     return writes
+
+
+def time_many_recorders(folder: Path) -> None:
+    """No two files share a channel's name, so nothing that `read` remembers can help it."""
+    recording, paths = make_recording(14, 0, 1056), []
+    for number in range(100):
+        channels = tuple(replace(channel, name=f"{channel.name} {number}") for channel in recording.channels)
+        named = replace(recording, channels=channels)
+        paths.append(write_comtrade(named, folder / f"{number}.cfg", data_format="binary"))
+    turns = cycle(paths)
+    loads: list[Job] = [lambda: comtrade.load(str(next(turns)), use_numpy_arrays=True)]
+    size = paths[0].with_suffix(".dat").stat().st_size
+    report("BINARY, small, all unlike", paths[0], "`comtrade`", loads, size, lambda: read(next(turns)))
 
 
 def time_tables(folder: Path) -> None:
@@ -118,6 +134,7 @@ def main() -> None:
     print("| File | Size | `read` | Peer | Times as fast | Memory |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         writes = time_comtrade(Path(folder))
+        time_many_recorders(Path(folder))
         time_tables(Path(folder))
     print("\nWriting:", "; ".join(writes))
 

@@ -1,6 +1,5 @@
 """Network files: versioned TOML that holds a network and, if wanted, the rest of a scenario and a sweep."""
 
-import tomllib
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,14 @@ import tomli_w
 
 from earthfault.core.errors import NetworkError, ReadError
 from earthfault.core.files import replacing
-from earthfault.io.text import decode
+from earthfault.io.settings import read_settings
 from earthfault.simulation.network import Network
 from earthfault.simulation.scenario import Scenario
 
 VERSION = 1
 MOST_BYTES = 5_000_000
 _PRESETS = files("earthfault.simulation") / "presets"
+_CHOICE_FIELDS = frozenset({"kind", "action", "earthed", "side", "currents", "naming", "values"})
 _SCENARIO_FIELDS = frozenset(Scenario.model_fields) - {"network"}
 
 
@@ -46,6 +46,15 @@ def table_of(scenario: Scenario | Network) -> dict[str, Any]:
     return {"version": VERSION, **table.pop("network", {}), **table}
 
 
+def _with_plain_choices(value: Any, key: str = "") -> Any:
+    """Fixed words such as "coil" count in any letter case. The user's own names stay as they are."""
+    if isinstance(value, dict):
+        return {name: _with_plain_choices(inner, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_with_plain_choices(inner, key) for inner in value]
+    return value.strip().lower() if isinstance(value, str) and key in _CHOICE_FIELDS else value
+
+
 def scenario_from_table(table: dict[str, Any], origin: str) -> Scenario:
     own = {key: value for key, value in table.items() if key in _SCENARIO_FIELDS}
     network = {key: value for key, value in table.items() if key not in (*own, "version", "sweep")}
@@ -61,22 +70,16 @@ def read_table(source: str | Path) -> dict[str, Any]:
     path = Path(source)
     try:
         if not path.is_file() and str(source) in preset_names():
-            data = (_PRESETS / f"{source}.toml").read_bytes()
-        else:
-            with path.open("rb") as file:
-                data = file.read(MOST_BYTES + 1)
+            path = Path(str(_PRESETS / f"{source}.toml"))
+        table = _with_plain_choices(read_settings(path, MOST_BYTES))
     except OSError as error:
         raise NetworkError(
             f"{source}: cannot be read ({error.strerror}). "
             f"Give a network file, or one of the presets: {', '.join(preset_names())}."
         ) from error
-    if len(data) > MOST_BYTES:
-        raise NetworkError(f"{source}: is over {MOST_BYTES // 10**6} MB, too large for a network file.")
-    try:
-        table = tomllib.loads(decode(data, None))
-    except (tomllib.TOMLDecodeError, ReadError, RecursionError) as error:
-        raise NetworkError(f"{source}: is not valid TOML: {error}.") from error
-    if (version := table.get("version", VERSION)) != VERSION:
+    except (ReadError, RecursionError) as error:
+        raise NetworkError(f"{source}: {error}") from error
+    if (version := table.get("version", VERSION)) not in (VERSION, str(VERSION)):
         raise NetworkError(
             f"{source}: version: {version!r} is not known to this release, which reads version {VERSION}. "
             "Upgrade earthfault, or correct the number."

@@ -9,9 +9,10 @@ from earthfault.simulation.channels import CURRENT_SIGNALS, VOLTAGE_SIGNALS
 from earthfault.simulation.description import CrossChecked, Problem, entries, peek
 from earthfault.simulation.events import Event
 from earthfault.simulation.instruments import Instruments
-from earthfault.simulation.network import BUS, INCOMER, NEUTRAL, Network, line_names
+from earthfault.simulation.network import BUS, INCOMER, MOST_FEEDERS, NEUTRAL, Network, line_names
 
 MOST_EVENTS = 32
+MOST_FIXED_STEPS = 100_000_000
 _MOST_NAMES_SHOWN = 12
 
 
@@ -32,10 +33,10 @@ class Scenario(CrossChecked):
     @classmethod
     def disagreements(cls, raw: Any) -> Iterator[Problem]:
         network, instruments = peek(raw, "network"), peek(raw, "instruments")
-        listed = entries(network, "feeders")
+        listed = entries(network, "feeders")[:MOST_FEEDERS]
         feeders = [str(peek(feeder, "name")) for feeder in listed]
         places = [BUS, *feeders, *(name for feeder in listed for name in line_names(feeder))]
-        for n, event in enumerate(entries(raw, "events")):
+        for n, event in enumerate(entries(raw, "events")[:MOST_EVENTS]):
             kind, on = peek(event, "kind"), peek(event, "on")
             allowed = places[1:] if kind in ("line", "broken_conductor") else places
             if on is not None and str(on) not in allowed:
@@ -43,7 +44,7 @@ class Scenario(CrossChecked):
             if kind == "coil_tuning" and peek(peek(network, "earthing"), "kind") != "coil":
                 yield ("events", n, "kind"), "There is no coil to tune; set the earthing's kind to 'coil'"
         for field in ("feeders", "reversed_cts"):
-            names = [str(name) for name in entries(instruments, field)]
+            names = [str(name) for name in entries(instruments, field)[: MOST_FEEDERS + 1]]
             for n, name in enumerate(names):
                 if name not in feeders:
                     yield ("instruments", field, n), _not_among(name, "a feeder", feeders)
@@ -57,6 +58,13 @@ class Scenario(CrossChecked):
             )
             if key not in bays and not (bay in bays and signal in signals):
                 yield ("instruments", "errors", key), _not_among(key, "a bay, or one's .Ua, .Ia or .I0", bays)
+        duration_s, step_s = peek(raw, "duration_s"), peek(raw, "step_s")
+        is_timed = isinstance(duration_s, int | float) and isinstance(step_s, float)
+        if is_timed and duration_s > MOST_FIXED_STEPS * step_s > 0:
+            yield (
+                ("step_s",),
+                f"That takes over {MOST_FIXED_STEPS:,} steps; unset it, or shorten 'duration_s'",
+            )
         has_voltage = (
             peek(instruments, "phase_voltages", True) or peek(instruments, "residual_voltage") != "none"
         )

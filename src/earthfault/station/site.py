@@ -1,13 +1,13 @@
 """The site file: a station's layout as TOML, for the user to correct and pass back."""
 
-import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import tomli_w
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PrivateAttr,
@@ -17,14 +17,21 @@ from pydantic import (
     model_validator,
 )
 
-from earthfault.core.errors import StationError, WriteError
+from earthfault.core.errors import ReadError, StationError, WriteError
 from earthfault.core.files import replacing
 from earthfault.core.recording import Recording
+from earthfault.io.settings import read_settings
 from earthfault.station.layout import NO_TRIO, BayLayout, Layout, Polarity, SectionLayout, Trio
+
+MOST_BYTES = 500_000
+_MOST_PROBLEMS_SHOWN = 50
 
 ChannelRef = StrictStr | StrictInt
 """A channel's name, or its number from 1 where names repeat. The empty name stands for none."""
 Three = Annotated[list[ChannelRef], Field(min_length=3, max_length=3)]
+_UNQUOTED = BeforeValidator(
+    lambda given: int(given) if isinstance(given, str) and given.isdecimal() else given
+)
 
 _HELP = """\
 # Correct what is wrong, then pass this file with --site. Channels that it does not name are ignored.
@@ -45,7 +52,7 @@ class _Bay(_Table):
     name: str
     phases: Three | None = None
     residual: ChannelRef | None = None
-    polarity: Polarity = "auto"
+    polarity: Annotated[Polarity, BeforeValidator(lambda word: str(word).strip().lower())] = "auto"
     feeder: bool = True
 
 
@@ -72,8 +79,8 @@ class _Bus(_Table):
 class Site(_Table):
     """A validated site file. It fits any recording that has the channels that it names."""
 
-    version: Literal[1]
-    frequency_hz: Literal[50, 60] | None = None
+    version: Annotated[Literal[1], _UNQUOTED]
+    frequency_hz: Annotated[Literal[50, 60], _UNQUOTED] | None = None
     bus: Annotated[list[_Bus], Field(min_length=1)]
     _origin: str = PrivateAttr("the site file")
 
@@ -96,9 +103,9 @@ class Site(_Table):
             )
             for bus in self.bus
         )
-        if finder.problems:
+        if shown := finder.problems[:_MOST_PROBLEMS_SHOWN]:
             raise StationError(
-                f"{recording.label}: does not fit {self._origin}: {'; '.join(finder.problems)}. "
+                f"{recording.label}: does not fit {self._origin}: {'; '.join(shown)}. "
                 "`earthfault inspect FILE` lists the channels."
             )
         return Layout(sections, frequency_hz=self.frequency_hz)
@@ -106,7 +113,14 @@ class Site(_Table):
 
 class _ChannelFinder:
     def __init__(self, recording: Recording) -> None:
-        self.names = [channel.name for channel in recording.channels]
+        self.count = len(recording.channels)
+        self.by_name, self.by_folded_name = (
+            defaultdict[str, list[int]](list),
+            defaultdict[str, list[int]](list),
+        )
+        for index, channel in enumerate(recording.channels):
+            self.by_name[channel.name].append(index)
+            self.by_folded_name[channel.name.casefold()].append(index)
         self.used: set[int] = set()
         self.problems: list[str] = []
 
@@ -117,35 +131,31 @@ class _ChannelFinder:
         if ref is None or ref == "":
             return None
         if isinstance(ref, int):
-            found = [ref - 1] if 1 <= ref <= len(self.names) else []
+            found = [ref - 1] if 1 <= ref <= self.count else []
         else:
-            found = [index for index, name in enumerate(self.names) if name == ref] or [
-                index for index, name in enumerate(self.names) if name.casefold() == ref.strip().casefold()
-            ]
+            found = self.by_name[ref] or self.by_folded_name[ref.strip().casefold()]
         if not found:
             self.problems.append(f"there is no channel {ref!r}")
         elif len(found) > 1:
             self.problems.append(f"{len(found)} channels are named {ref!r}, so give its number instead")
         elif found[0] in self.used:
             self.problems.append(f"channel {ref!r} is given two roles")
-        self.used.update(found)
+        self.used.update(found[:1])
         return found[0] if found else None
 
 
 def load_site(path: str | Path) -> Site:
     try:
-        site = Site.model_validate(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        site = Site.model_validate(read_settings(Path(path), MOST_BYTES))
     except OSError as error:
         raise StationError(f"{path}: cannot be opened ({error.strerror}).") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise StationError(
-            f"{path}: is not TOML in UTF-8 ({error}). Correct it and save it as UTF-8."
-        ) from error
+    except ReadError as error:
+        raise StationError(f"{path}: {error}") from error
     except ValidationError as error:
         problems = [
             ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
             + f": {problem['msg'].removeprefix('Value error, ')}"
-            for problem in error.errors()
+            for problem in error.errors()[:_MOST_PROBLEMS_SHOWN]
         ]
         raise StationError(f"{path}: is not a valid site file.\n  " + "\n  ".join(problems)) from error
     site._origin = str(path)

@@ -129,7 +129,8 @@ class _Rows:
             if all(following) or (at and self._is_words(at - 1) and any(following)):
                 # A first sample with one spoilt cell is no header if a real header stands above it.
                 is_spoilt = at > 1 and self._share(at - 1) >= 0.5 and self._is_words(at - 2)
-                return at - 1 if is_spoilt else at
+                has_value = is_spoilt and any(kind in _VALUES for kind in kinds_of(self.cells(at - 1)))
+                return at - 1 if has_value else at
         return None
 
     def _share(self, at: int) -> float:

@@ -90,11 +90,12 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
     matches = [_UNIT_SUFFIX.fullmatch(plain(heading)) if len(heading) < 200 else None for heading in headings]
     splits = [(match[1], match[2] or match[3] or "") if match else ("", "") for match in matches]
     # In U(A), U(B), U(C) the brackets hold phases, although A is a unit too.
-    phased = {stem for stem, suffix in splits if suffix in ("B", "C", "С", "R", "T")}
+    phased = {stem for stem, suffix in splits if suffix.upper() in ("B", "C", "С", "R", "T")}
     result = []
     for heading, (stem, suffix) in zip(headings, splits, strict=True):
         is_time = is_time_name(stem) and suffix != ""
-        if (is_unit(suffix) and stem not in phased) or is_time:
+        is_amperes = suffix == "a" and is_channel_name(stem)
+        if ((is_unit(suffix) or is_amperes) and stem not in phased) or is_time:
             result.append((heading[: len(stem)] if plain(heading[: len(stem)]) == stem else stem, suffix))
         else:
             result.append(_split_bare(heading))

@@ -14,6 +14,9 @@ from earthfault.core.errors import ReadError
 from earthfault.io.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit
 
 _BLOCK_CELLS = 2**17
+_SHORT_TEXT_BYTES = 256
+_TEXT_END = re.compile(rb"</(?:\w{1,9}:)?si>")
+_TEXT_CELL = re.compile(rb"""t=["']s["']""")
 # Cells that only carry a format end in "/>", and take no memory.
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,18})["'][^>/]{0,200}>""")
 # Without a cell past column Z or row 999,999 a sheet is within the limit, and this is quick to see.
@@ -51,6 +54,7 @@ def _damage_reported() -> Iterator[None]:
 def _check_size(archive: zipfile.ZipFile) -> None:
     """A sheet is loaded as a full rectangle, so one far-off cell can ask for any amount of memory."""
     check_limit(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES, "unzipped bytes")
+    _check_shared_text(archive)
     for part in archive.infolist():
         if not any(map(_FAR_CELL.search, _chunks(archive, part))):
             continue
@@ -60,6 +64,22 @@ def _check_size(archive: zipfile.ZipFile) -> None:
             columns = max(columns, *map(_column_number, set(letters)))
             rows = max(rows, *map(int, set(numbers)))
             check_limit(columns * rows, MAX_WORKBOOK_CELLS, "cells up to a sheet's last one")
+
+
+def _check_shared_text(archive: zipfile.ZipFile) -> None:
+    """A text is stored once, but loaded anew for every cell that shows it."""
+    longest = 0
+    for part in archive.infolist():
+        if part.filename.lower().endswith("sharedstrings.xml"):
+            length = 0
+            for chunk in _chunks(archive, part):
+                first, *others = map(len, _TEXT_END.split(chunk))
+                longest = max(longest, length + first, *others)
+                length = others[-1] if others else length + first
+    if longest > _SHORT_TEXT_BYTES:
+        chunks = (chunk for part in archive.infolist() for chunk in _chunks(archive, part))
+        cells = sum(len(_TEXT_CELL.findall(chunk)) for chunk in chunks)
+        check_limit(cells * longest, 4 * MAX_WORKBOOK_BYTES, "bytes of text, if every text were its longest,")
 
 
 def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
