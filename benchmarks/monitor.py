@@ -147,7 +147,9 @@ def simulated_records(method, options):
 
 def recorded_files(method, folder):
     counts = Counter()
-    for number, path in enumerate(sorted([*folder.rglob("*.cfg"), *folder.rglob("*.csv")])):
+    for number, path in enumerate(
+        sorted(x for x in folder.rglob("*") if x.suffix.lower() in (".cfg", ".csv"))
+    ):
         try:
             recording = read(path)
         except EarthfaultError:

@@ -144,6 +144,15 @@ def test_a_doubtful_fault_waits_for_its_whole_window():
     assert (claim(first.event), first.is_early) == (ON_L2, False)
 
 
+@pytest.mark.parametrize(("confidence", "verdict"), [(0.9, "undetermined"), (0.99, "earth_fault")])
+def test_a_very_faint_fault_needs_more_confidence(confidence, verdict):
+    class Faint(Fickle):
+        def judge(self, window):
+            return replace(super().judge(window), confidence=confidence, u0_percent=0.1)
+
+    assert {notice.event.verdict for notice in said(record(), method=Faint())} == {verdict}
+
+
 def test_a_stream_that_starts_in_a_fault():
     notices = said(samples(record(10, earthing="isolated", clear_s=3, length_s=4), slice(2 * RATE, None)))
     assert types(notices) == [("verdict", 1), ("confirmed", 1), ("cleared", 1)]

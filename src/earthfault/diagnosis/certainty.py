@@ -1,8 +1,10 @@
-"""When a verdict on a short window is sure enough to act on."""
+"""When a monitor's verdict is sure enough to act on."""
 
 from typing import NamedTuple
 
 from earthfault.core.diagnosis import EventDiagnosis
+from earthfault.events.window import Window
+from earthfault.methods import Method
 
 
 class _Bar(NamedTuple):
@@ -19,6 +21,37 @@ _BARS = (_Bar(0.9, 30, 2.4, 0.4), _Bar(0.97, 0, 2.4, 0.4), _Bar(0.9, 0, 4.9, 1.9
 _NEARLY = 0.1
 _CYCLES_WITHOUT_ONSET = 7
 """It takes so long to tell a fault in progress from the ring-down after one."""
+_FAINT_U0_PERCENT = 0.3
+"""Switching a load moves U0 by about this much."""
+_FAINT_CONFIDENCE = 0.95
+
+
+class Wary:
+    """A method that needs more proof of a very faint fault.
+
+    A record was made because something happened. A stream holds hundreds of load changes to each fault, so
+    odds that would do for a record would raise false alarms.
+    """
+
+    def __init__(self, method: Method) -> None:
+        self.name, self._method = method.name, method
+
+    def judge(self, window: Window) -> EventDiagnosis:
+        event = self._method.judge(window)
+        is_faint = event.u0_percent is not None and event.u0_percent < _FAINT_U0_PERCENT
+        if event.verdict != "earth_fault" or not is_faint or event.confidence >= _FAINT_CONFIDENCE:
+            return event
+        return EventDiagnosis(
+            verdict="undetermined",
+            kind="weak_change",
+            onset_s=event.onset_s,
+            duration_s=event.duration_s,
+            u0_percent=event.u0_percent,
+            confidence=0.5,
+            bus=event.bus,
+            reason=f"{event.reason} That is too faint to tell an earth fault from a change of load.",
+            evidence=event.evidence,
+        )
 
 
 def claim(event: EventDiagnosis) -> tuple[str, str, str | None, str | None]:

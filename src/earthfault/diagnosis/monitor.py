@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from earthfault.core.arrays import Floats
 from earthfault.core.errors import EarthfaultError
 from earthfault.core.recording import Channel, Recording
+from earthfault.diagnosis.certainty import Wary
 from earthfault.diagnosis.notices import Announcer, Notice
 from earthfault.diagnosis.watch import FIRST_AUDIT, SectionWatch, Update
 from earthfault.methods import Method, Selective, as_method
@@ -137,7 +138,7 @@ class Monitor:
         if isinstance(self._method, Selective) and not any(bus.dead_feeders for bus in station.buses):
             self._method.require_fit(station.buses, self._label)
         for section in station.layout.sections:
-            self._watches.append(SectionWatch(self._backlog, section, self._method, self._stretch))
+            self._watches.append(SectionWatch(self._backlog, section, Wary(self._method), self._stretch))
 
     def _finish(self, is_gap: bool) -> list[Notice]:
         now = self._backlog.position

@@ -4,8 +4,10 @@ Levels are RMS, per unit of the phase peak. Time goes in blocks of a quarter cyc
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earthfault.core.arrays import Bools, Floats
 from earthfault.transforms.phasors import carrier
@@ -195,7 +197,7 @@ class Meter:
         fired, energy, lines = self._fired, self._energy, self._lines
         self._jumps = energy[:-1] / (self._noise[:-1] + 1e-30)
         self._jumps[lines] = 0
-        columns = (
+        columns: tuple[NDArray[Any], ...] = (
             fired.any(axis=0),
             fired[0] | fired[-1],
             fired[lines].any(axis=0),
