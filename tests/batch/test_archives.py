@@ -85,12 +85,14 @@ def test_few_files_start_no_worker(folder, monkeypatch):
         run(folder)
 
 
-def test_a_file_that_kills_its_worker_stops_nothing_else(folder):
+def test_a_file_that_kills_its_worker_stops_nothing_else(folder, tmp_path):
     expected = [outcome.line for outcome in run(folder)[1]]
     write(folder / "r5.cfg", amps=DEADLY_AMPS)
-    _, (first, killer, *rest) = run(folder, method=Deadly(), workers=2)
+    _, (first, killer, *rest) = run(folder, method=Deadly(), workers=2, journal=tmp_path / "kept")
     assert [outcome.line for outcome in (first, *rest)] == expected
     assert "r5.cfg: ended the worker" in killer.error
+    # It is all that is left to do, yet must not be tried in this process.
+    assert run(folder, method=Deadly(), journal=tmp_path / "kept")[0].kept == 3
 
 
 def test_a_killed_run_goes_on_and_keeps_its_killer_at_a_distance(folder, tmp_path):

@@ -54,6 +54,17 @@ def test_a_slow_copy_is_diagnosed_once_it_is_whole(tmp_path, inbox, after, order
         assert after(watcher, 1000) == []
 
 
+def test_a_copy_that_sets_its_whole_length_aside_is_waited_for(tmp_path, inbox, after):
+    files = pair(tmp_path, data_format="binary")
+    with watch(inbox, method="relay") as watcher:
+        (inbox / "r.cfg").write_bytes(files[".cfg"])
+        for size in (0, 5000, len(files[".dat"])):
+            assert after(watcher) == []
+            (inbox / "r.dat").write_bytes(files[".dat"][:size].ljust(len(files[".dat"]), b"\0"))
+            os.utime(inbox / "r.dat", (size, size))
+        assert after(watcher) == ["L2 3I0"]
+
+
 def test_a_table_is_not_taken_in_the_middle_of_a_line(inbox, after):
     with watch(inbox, method="relay") as watcher:
         (inbox / "t.csv").write_text(table_text()[:30000].rstrip()[:-1])

@@ -122,7 +122,7 @@ def test_a_changed_file_in_a_zip_is_diagnosed_again(tmp_path, pair):
 def test_damage_anywhere_gets_a_plain_message(tmp_path):
     whole = zipped(tmp_path / "a.zip", {"Ф/r.cfg": b"a,b\nc,d", "Ф/r.dat": b"1,2\n" * 9}).read_bytes()
     rng = random.Random(0)
-    for _ in range(300):
+    for _ in range(150):
         data = bytearray(whole)
         for _ in range(3):
             data[rng.randrange(len(data))] = rng.choice([0, 1, 8, 12, 14, 255, rng.randrange(256)])

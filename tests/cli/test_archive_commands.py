@@ -24,7 +24,8 @@ def diagnose(*arguments):
 
 
 def test_a_folder_prints_each_verdict_or_with_a_table_a_summary(tmp_path):
-    write(tmp_path / "a.cfg", names={"L2 3I0": "[red]\x1b[2J 3I0"})
+    header = write(tmp_path / "a.cfg")
+    header.write_bytes(header.read_bytes().replace(b"L2 3I0", b"[red]\x1b[2J 3I0"))
     (tmp_path / "b.cfg").write_text("\x1b[2J,,\n,")
     alone, both = diagnose(tmp_path / "a.cfg"), diagnose(tmp_path)
     assert both.stdout == alone.stdout + "\n" and "on [red]?[2J 3I0" in both.stdout
@@ -72,7 +73,7 @@ def test_the_bar_goes_to_the_terminal_and_json_to_its_pipe(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=environment) as process:
         os.close(terminal)
         shown = b""
-        with suppress(OSError), open(screen, "rb", buffering=0) as file:
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:
             while block := file.read(4096):
                 shown += block
         assert [json.loads(line)["feeder"] for line in process.stdout] == ["L2 3I0"] * 2

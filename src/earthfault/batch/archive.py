@@ -15,14 +15,16 @@ from earthfault.batch.sources import Source, sources_in
 from earthfault.batch.workers import WorkerLostError, executor_for, in_order, result_of, submit, usable_cores
 
 # Rough times on one core. They size the tasks, and decide whether workers repay their start.
-_RECORD_S, _BYTE_S, _PAGE_S = 0.005, 3e-8, 0.1
+_RECORD_S, _BYTE_S, _PAGE_S = 0.004, 5e-8, 0.025
 _TASK_S, _WORTH_WORKERS_S = 0.1, 1.0
 _RECORDS_IN_A_TASK, _TASKS_LOOKED_AT = 64, 32
 _TASKS_AHEAD = 8
 """For each worker, so that one long record seldom leaves the others idle."""
 _RISKY_BYTES = 2**27
 """A task this large might run out of memory, so it always gets a process of its own."""
-_UNDER_WAY = "a run is under way"
+_IS_RISKY = "a record may end its process"
+"""A note in the journal. It stays set if the run is killed, since a record may have done that."""
+_ENDED_WORKER = "ended the worker process that had it"
 
 
 @dataclass(slots=True)
@@ -50,17 +52,15 @@ def each_outcome(
 ) -> Generator[Outcome, None, None]:
     """Each outcome is in the journal before it is yielded."""
     total = sum(1 for path in paths for _ in sources_in(path)) if progress else 0
-    # If the last run was killed, a record may have done it, and must not get at this process again.
-    was_killed = bool(journal and journal.note(_UNDER_WAY))
+    isolate = is_risky = bool(journal and journal.note(_IS_RISKY))
+    has_lost_worker = False
     if journal:
-        journal.set_notes([(_UNDER_WAY, True)])
+        journal.set_notes([(_IS_RISKY, True)])
     done, is_empty = 0, True
     try:
         if progress:
             progress(0, total)
-        with closing(
-            _run(_tasks(paths, examiner, journal), examiner, workers, executor, was_killed)
-        ) as tasks:
+        with closing(_run(_tasks(paths, examiner, journal), examiner, workers, executor, isolate)) as tasks:
             for task, results in tasks:
                 outcomes, fresh = [], iter(results)
                 for slot in task.slots:
@@ -72,14 +72,16 @@ def each_outcome(
                     if outcome := next(fresh) if isinstance(slot, Source) else slot:
                         outcomes.append(outcome)
                         is_empty = False
+                        has_lost_worker |= _ENDED_WORKER in (outcome.error or "")
                 if journal:
                     journal.add(outcomes)
                 yield from outcomes
                 if progress:
                     progress(done, max(done, total))
+        is_risky = False
     finally:
         if journal:
-            journal.set_notes([(_UNDER_WAY, False)])
+            journal.set_notes([(_IS_RISKY, is_risky or has_lost_worker)])
 
 
 def _tasks(paths: Sequence[Path], examiner: Examiner, journal: Journal | None) -> Iterator[_Task]:
@@ -143,6 +145,6 @@ def examine_alone(source: Source, examiner: Examiner, executor: Executor, tries:
             continue
     return Outcome.failed(
         source.file,
-        f"{source.file}: ended the worker process that had it, twice. If it is too large for this machine's "
+        f"{source.file}: {_ENDED_WORKER}. If it is too large for the machine's "
         "memory, export a shorter stretch. If not, please report this, with the file.",
     )

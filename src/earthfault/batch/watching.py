@@ -155,7 +155,7 @@ def _looks_unfinished(path: Path, stamps: _Stamps, before: Any) -> bool:
             has_grown = stamps[0][0] + stamps[1][0] > before[0][0] + before[1][0]
             return not has_grown
         return len(stamps) < 2
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not path.is_file():
         return False
     # A table does not state its length, but a copy that stalls seldom does so at the end of a line.
     try:
@@ -167,4 +167,6 @@ def _looks_unfinished(path: Path, stamps: _Stamps, before: Any) -> bool:
 
 
 def _may_be_cut_short(outcome: Outcome) -> bool:
-    return outcome.error is not None or "short_data" in outcome.rows[0]["findings"].split()
+    """A copy can also set the whole length aside first, which reads as zeros."""
+    row = outcome.rows[0]
+    return bool(outcome.error or row["kind"] == "unusable" or "short_data" in row["findings"].split())

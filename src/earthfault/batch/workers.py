@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from collections import deque
@@ -171,6 +172,9 @@ class _Processes(ThreadPoolExecutor):
         scratch = tempfile.mkdtemp(prefix="earthfault-")
         process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_parent, (scratch,))
         self._tended[thread] = process, scratch
+        if sys.platform != "win32":
+            # The process inherits this, so Ctrl+C while it starts prints no traceback.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             with _one_thread_each():
                 greeting: Future[Any] = process.submit(int)

@@ -55,6 +55,7 @@ class Overview:
             summary=summary,
             verdicts=verdicts,
             repeats=repeats_in(self._linked(journal.rows())),
+            place=_common_folder(row["file"] for row in journal.rows()),
             rows=map(_shown, self._linked(journal.rows())),
             version=__version__,
         )
@@ -71,6 +72,15 @@ class Overview:
         for row in rows:
             anchor = "" if row.get("event") is None else f"#event-{row['event']}"
             yield row | {"link": row["page"] and f"{folder}/{row['page']}{anchor}"}
+
+
+def _common_folder(files: Iterator[str]) -> str:
+    """With its last separator, so that it can be cut from every name."""
+    common = next(files, "")
+    for file in files:
+        while not file.startswith(common):
+            common = common[:-1]
+    return common[: max(common.rfind("/"), common.rfind("\\")) + 1]
 
 
 def _shown(row: Row) -> dict[str, Any]:
