@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from earthfault.core.arrays import Bools, Floats
 from earthfault.transforms.phasors import carrier
@@ -197,7 +196,7 @@ class Meter:
         fired, energy, lines = self._fired, self._energy, self._lines
         self._jumps = energy[:-1] / (self._noise[:-1] + 1e-30)
         self._jumps[lines] = 0
-        columns: tuple[NDArray[Any], ...] = (
+        columns: tuple[Any, ...] = (
             fired.any(axis=0),
             fired[0] | fired[-1],
             fired[lines].any(axis=0),
