@@ -18,7 +18,7 @@ _MISFIT, _STRICT_MISFIT = 0.03, 0.01
 _MOST_DRIFT, _CRYSTAL_DRIFT = 6e-3, 3e-4
 """Relays that sample in step with the network state their nominal rate. Others keep time by a crystal."""
 _CLOCKS_AGREE_S = 120.0
-_YEAR_S = 365 * 86_400
+UNSET_CLOCK_S = 5 * 365 * 86_400
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +84,7 @@ def _clocks_allow(anchor: Trace, other: Trace, placement: Placement) -> bool:
     """A clock that is out by whole hours is in another time zone, and one out by years was never set."""
     error_s = abs(clock_error_s(anchor, other, placement) or 0.0)
     is_near = error_s < 14.5 * 3600 and abs((error_s + 1800) % 3600 - 1800) < _CLOCKS_AGREE_S
-    return (is_near or error_s > 5 * _YEAR_S) and abs(placement.stretch - 1) < _CRYSTAL_DRIFT
+    return (is_near or error_s > UNSET_CLOCK_S) and abs(placement.stretch - 1) < _CRYSTAL_DRIFT
 
 
 def _could_share_a_bus(anchor: Trace, other: Trace) -> bool:

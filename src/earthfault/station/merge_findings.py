@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from earthfault.core.finding import Finding
-from earthfault.station.merge_alignment import clock_error_s
+from earthfault.station.merge_alignment import UNSET_CLOCK_S, clock_error_s
 from earthfault.station.merge_placing import BayFile
 
 
@@ -15,7 +15,8 @@ def offset_finding(file: BayFile, anchor: BayFile, start_s: float, names: tuple[
     error_s = clock_error_s(anchor.trace, file.trace, file.placement)
     if file is not anchor and error_s is not None:
         side = "ahead of" if error_s >= 0 else "behind"
-        message += f" Its clock is {abs(error_s):.6f} s {side} that of {anchor.name}."
+        amount = "years" if abs(error_s) > UNSET_CLOCK_S else f"{abs(error_s):.6f} s"
+        message += f" Its clock is {amount} {side} that of {anchor.name}."
     if abs(drift := file.placement.stretch - 1) > 2e-4:
         message += f" It samples {abs(drift):.2%} {'slower' if drift > 0 else 'faster'} than it states."
     return Finding("bay_offset", message, names)
