@@ -1,7 +1,4 @@
-"""Does the general model gain from the papers' images? Train it briefly with and without each of them.
-
-The images are drawn from each feeder's two views, and join that feeder's numbers.
-"""
+"""Does the general model gain from the papers' images? Train it briefly with and without each of them."""
 
 import argparse
 from functools import partial
@@ -17,31 +14,24 @@ from earthfault.training.general.curriculum import PORTIONS
 from earthfault.training.general.network import GeneralNetwork
 from earthfault.training.general.objective import GENERAL, scores
 from earthfault.training.loop import Recipe, fit
-from earthfault.transforms.cwt import time_frequency_image
 from earthfault.transforms.ewt import modified_ewt
 from earthfault.transforms.sdp import dot_pattern, strongest_modes
 
-
-def time_frequency(currents):
-    fast = time_frequency_image(currents[:, :FAST], 64, 8, band=(2.5, 20))
-    slow = time_frequency_image(currents[:, FAST:], 16, 8, band=(2.5, 5))
-    return np.sqrt(np.hstack([fast, slow]))
+SIDE, VIEWS = 12, ("none", "time-frequency", "dots")
 
 
-def dots(currents):
-    return np.log1p(dot_pattern(strongest_modes(modified_ewt(currents[:, FAST:]).clean_modes), 12)) / 3
-
-
-def with_images(group, draw):
-    waves, facts = dataset.unpacked(group).inputs["place_waves"], group.inputs["place_facts"]
-    images = draw(np.sinh(waves[:, :, 0]).reshape(-1, waves.shape[-1])).reshape(*facts.shape[:2], -1)
-    facts = np.concatenate([facts, images], axis=2, dtype=facts.dtype)
+def with_dots(group):
+    """Each feeder's dot pattern, of its slow view, joins its numbers."""
+    currents = np.sinh(dataset.unpacked(group).inputs["place_waves"][:, :, 0, FAST:])
+    modes = strongest_modes(modified_ewt(currents).clean_modes)
+    images = np.log1p(dot_pattern(modes, SIDE)).reshape(*currents.shape[:2], -1) / 3
+    facts = np.concatenate([group.inputs["place_facts"], images], axis=2, dtype=np.float16)
     return Examples({**group.inputs, "place_facts": facts}, group.targets)
 
 
-def build(more):
-    network = GeneralNetwork()
-    join = network.places.join
+def build(view):
+    network = GeneralNetwork(has_spectra=view == "time-frequency")
+    join, more = network.places.join, SIDE**2 * (view == "dots")
     network.places.join = torch.nn.Linear(join.in_features + more, join.out_features, bias=False)
     return network
 
@@ -51,6 +41,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="Where the simulated examples are kept.")
     parser.add_argument("--substations", type=int, default=2500)
     parser.add_argument("--iterations", type=int, default=250)
+    parser.add_argument("--views", nargs="+", choices=VIEWS, default=VIEWS)
     options = parser.parse_args()
     shards = dataset.shards_of(PORTIONS, options.substations, 0, options.folder)
     plain = dataset.simulated_groups(shards, None, quietly)
@@ -64,14 +55,13 @@ if __name__ == "__main__":
         schedule="cosine",
         validate_every=options.iterations,
     )
-    for name, draw in (("no image", None), ("time-frequency", time_frequency), ("dot pattern", dots)):
-        groups = [with_images(group, draw) for group in plain] if draw else plain
+    for name in options.views:
+        groups = [with_dots(group) for group in plain] if name == "dots" else plain
         masks = [group.targets[:, dataset.SUBSTATION] % 4 == 0 for group in groups]
         training = [group[~mask] for group, mask in zip(groups, masks, strict=True)]
         held = [dataset.unpacked(group[mask]) for group, mask in zip(groups, masks, strict=True)]
-        more = groups[0].inputs["place_facts"].shape[2] - plain[0].inputs["place_facts"].shape[2]
         fitted = fit(
-            partial(build, more),
+            partial(build, name),
             training,
             recipe,
             objective=GENERAL,

@@ -14,11 +14,11 @@ LIMIT = 4.0
 """No value is larger."""
 TINY = 1e-30
 
-_STEPS = 64
+STEPS = 64
 """To a cycle, in the fast view. The slow view takes four as one."""
 _BEFORE = 72
 _FAST_FROM = 56
-_EDGES = (np.arange(4 * SLOW + 1) - _BEFORE) / _STEPS
+_EDGES = (np.arange(4 * SLOW + 1) - _BEFORE) / STEPS
 _VIEWS = [0, FAST]
 _LEAST_U0 = 2e-4
 
@@ -45,10 +45,10 @@ def waves(signals: Signals, currents: Floats, lead: int, phase: int) -> tuple[Fl
     means = _means_between(rows, edges)
     is_whole = means[0] > 0.999
     first = int(is_whole.argmax())
-    load = np.abs(means[steady + 3 :, first : first + _STEPS]).max(initial=0)
-    means[steady:] -= means[steady:, first + (np.arange(4 * SLOW) - first) % _STEPS]
+    load = np.abs(means[steady + 3 :, first : first + STEPS]).max(initial=0)
+    means[steady:] -= means[steady:, first + (np.arange(4 * SLOW) - first) % STEPS]
     # The network is the same with every sign turned round, so one way round is enough to learn.
-    sign = 1.0 if means[1, _BEFORE : _BEFORE + _STEPS // 3].sum() >= 0 else -1.0
+    sign = 1.0 if means[1, _BEFORE : _BEFORE + STEPS // 3].sum() >= 0 else -1.0
     means *= sign * is_whole
     slow = means.reshape(len(means), SLOW, 4) @ np.full(4, 0.25)
     views = np.concatenate([means[:, _FAST_FROM : _FAST_FROM + FAST], slow], axis=1)

@@ -8,7 +8,7 @@ from zlib import crc32
 from earthfault.simulation import Mix, Network, Simulation, draw_substation
 from earthfault.simulation.draw_network import Dice
 from earthfault.simulation.draws import Draw, draw_scenario, run_draw
-from earthfault.training.general.variations import as_judged, exact, varied, widened
+from earthfault.training.general.variations import as_judged, exact, struck, varied, widened
 
 EVENTS_PER_SUBSTATION = 12
 
@@ -21,6 +21,7 @@ _COMMON_FLAWS = (
     *("phase_gains", "switching_before"),
 )
 _EXACT_KINDS = ("emanuel", "self_clearing", "line_on", "capacitor", "surge")
+_STRIKES = {"kinds": ("self_clearing",), "most_flaws": 1, "feeders": (2, 5)}
 _VARIATION_STREAM = 3
 
 
@@ -46,11 +47,11 @@ def _mix(**fields: Any) -> Mix:
 
 
 PORTIONS = (
-    Portion("everything", 0.24, _mix()),
-    Portion("common", 0.29, _mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS)),
+    Portion("everything", 0.214, _mix()),
+    Portion("common", 0.27, _mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS)),
     Portion(
         "faint",
-        0.14,
+        0.12,
         _mix(
             kinds=(
                 "extreme",
@@ -75,9 +76,11 @@ PORTIONS = (
         widened,
     ),
     Portion("rough", 0.08, _mix(), widened),
+    Portion("sensor_strikes", 0.046, _mix(**_STRIKES, flaws=("line_sensors",)), struck),
+    Portion("bay_strikes", 0.024, _mix(**_STRIKES, flaws=("one_bay",)), struck),
     Portion("exact", 0.03, _mix(kinds=_EXACT_KINDS, flaws=(), feeders=(3, 8)), exact),
     Portion("surges", 0.01, _mix(kinds=("surge",), flaws=(), feeders=(3, 8)), exact),
-    Portion("large", 0.01, _mix(kinds=_COMMON_KINDS, feeders=(13, 64))),
+    Portion("large", 0.006, _mix(kinds=_COMMON_KINDS, feeders=(13, 64))),
 )
 JUDGED = Portion("judged", 0, Mix(kinds=_COMMON_KINDS, flaws=_COMMON_FLAWS), as_judged)
 """The validation set: each event is on a substation of its own."""

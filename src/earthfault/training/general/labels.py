@@ -1,6 +1,6 @@
 """What each window of a record holds, from the simulator's truth or from a user's label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from earthfault.batch.truth import ELSEWHERE
@@ -87,6 +87,10 @@ def held_in(window: Window, simulation: Simulation, lost_s: float, earlier: Wind
         return Held((begun[-1][1] if begun else within[0][1] if within else "nothing",))
     fault = next((fault for fault in reversed(faults) if cycles(fault.onset_s) < 0.75), faults[0])
     is_broken = any(isinstance(event, BrokenConductor) for event in scenario.events)
+    # Strikes on one phase may be simulated one by one, and are still one fault.
+    strikes = [other for other in faults if (other.phase, other.nature) == (fault.phase, "restriking")]
+    if len(strikes) > 1:
+        fault = replace(strikes[0], end_s=strikes[-1].end_s)
     ends = cycles(fault.end_s)
     kind = "broken_conductor" if is_broken else _fault_kind(fault, window, cycles(fault.onset_s), ends)
     is_measurable = kind in ("solid", "high_impedance") and window.bus.is_primary and fault.ohms > 30

@@ -5,12 +5,15 @@ Nothing in it knows a token's position, so the feeders, and the phases, may come
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from earthfault.core.arrays import Floats
 from earthfault.methods.general import facts, waves
 from earthfault.methods.general.kinds import KINDS
+from earthfault.transforms.cwt import Fbsp, cwt
 
 _WIDTH, _HEADS, _LAYERS = 96, 4, 3
 _PATCH, _MERGED = 8, 4
@@ -19,6 +22,10 @@ _PATCHES = (waves.FAST + waves.SLOW) // _PATCH
 _FILTERS, _MERGED_FILTERS = 32, 48
 _SHARED_ROWS = 4
 """The bus's first waves, against which each phase's and each feeder's are held."""
+_COLUMNS, _IN_A_COLUMN = 8, 3
+"""Of the time-frequency image, and the instants that each is the mean of."""
+_FAST_HARMONICS, _SLOW_HARMONICS = np.geomspace(20, 2.5, 8), np.geomspace(5, 2.5, 4)
+_CELLS = _COLUMNS * (len(_FAST_HARMONICS) + len(_SLOW_HARMONICS))
 
 
 class Outputs(NamedTuple):
@@ -45,6 +52,26 @@ def _patches(x: Tensor) -> Tensor:
 
 def _normal(x: Tensor) -> Tensor:
     return functional.layer_norm(x, (_WIDTH,))
+
+
+class _Spectrum(nn.Module):
+    """A view's time-frequency image. The wavelet transform is linear, so at this size it is one matrix."""
+
+    wavelets: Tensor
+
+    def __init__(self, samples: int, period: int, harmonics: Floats) -> None:
+        super().__init__()
+        angles = 2 * np.pi / period * np.arange(samples)
+        steady = np.array([np.ones(samples), np.cos(angles), np.sin(angles)])
+        without_fundamental = np.eye(samples) - np.linalg.pinv(steady) @ steady
+        instants = (np.arange(_COLUMNS * _IN_A_COLUMN) + 0.5) * samples / (_COLUMNS * _IN_A_COLUMN)
+        answers = cwt(without_fundamental, Fbsp().scales(harmonics, period))[..., instants.astype(int)]
+        by_instant = answers.reshape(samples, -1, _IN_A_COLUMN).swapaxes(1, 2).reshape(samples, -1)
+        self.register_buffer("wavelets", torch.tensor(np.hstack([by_instant.real, by_instant.imag])).float())
+
+    def forward(self, x: Tensor) -> Tensor:
+        energy = torch.unflatten((x @ self.wavelets).square(), 2, (2 * _IN_A_COLUMN, -1))
+        return energy.mean(dim=2).sqrt().sqrt()
 
 
 class _Encoder(nn.Module):
@@ -82,11 +109,15 @@ class GeneralNetwork(nn.Module):
     sharpness: Tensor
     """Factors on the logits of kinds, places and phases, which calibrate them."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_spectra: bool = True) -> None:
+        """Without the feeders' time-frequency images it is a little worse; a benchmark shows how much."""
         super().__init__()
+        self.has_spectra = has_spectra
+        self.fast = _Spectrum(waves.FAST, waves.STEPS, _FAST_HARMONICS)
+        self.slow = _Spectrum(waves.SLOW, waves.STEPS // 4, _SLOW_HARMONICS)
         self.bus = _Encoder(waves.BUS_ROWS - _SHARED_ROWS, facts.BUS_FACTS)
         self.phases = _Encoder(waves.PHASE_ROWS, facts.PHASE_FACTS)
-        self.places = _Encoder(waves.FEEDER_ROWS, facts.FEEDER_FACTS)
+        self.places = _Encoder(waves.FEEDER_ROWS, facts.FEEDER_FACTS + _CELLS * has_spectra)
         self.blocks = nn.Sequential(*(_Block() for _ in range(_LAYERS)))
         self.head = _linear(_WIDTH, len(KINDS) + 6)
         self.register_buffer("sharpness", torch.ones(3))
@@ -100,6 +131,9 @@ class GeneralNetwork(nn.Module):
         place_waves: Tensor,
         place_facts: Tensor,
     ) -> Outputs:
+        if self.has_spectra:
+            fast, slow = torch.split(place_waves[:, :, 0].sinh(), [waves.FAST, waves.SLOW], dim=2)
+            place_facts = torch.cat([place_facts, self.fast(fast), self.slow(slow)], dim=2)
         shared = _patches(bus_waves[:, None, :_SHARED_ROWS])
         tokens = [
             self.bus(bus_waves[:, None, _SHARED_ROWS:], shared, bus_facts[:, None]),

@@ -53,7 +53,7 @@ def _loss(out: Outputs, targets: Tensor) -> Tensor:
         _verdict_loss(out.kinds, targets)
         + _choice_loss(out.places, targets[:, PLACE])
         + 0.25 * (kind + _choice_loss(out.phases, targets[:, PHASE]) + _known(polarity, flipped))
-        + 0.05 * _known((middle - ohms.nan_to_num()).abs() / error + (error / 0.02).log(), ohms)
+        + 0.1 * _known((middle - ohms.nan_to_num()).abs() / error + (error / 0.02).log(), ohms)
         + 0.1 * _known((out.log_cycles[:, 0] - cycles.nan_to_num()).abs(), cycles)
     )
     return total / len(targets)

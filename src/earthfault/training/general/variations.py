@@ -1,19 +1,16 @@
 """Changes to a random draw, for what `simulate --random` leaves out and recordings hold."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from earthfault.core.bus import PHASES
 from earthfault.simulation import (
     EarthFault,
-    EmanuelArc,
     LineSwitching,
     Network,
-    PhaseFault,
-    Restrike,
     Simulation,
     Surge,
 )
@@ -21,6 +18,7 @@ from earthfault.simulation.channels import CURRENT_SIGNALS, VOLTAGE_SIGNALS
 from earthfault.simulation.draw_network import Dice
 from earthfault.simulation.draws import Draw
 from earthfault.simulation.network import BUS
+from earthfault.training.general import pulses
 
 _EXACT = dict.fromkeys(("noise_v", "noise_a", "gain_spread", "angle_spread_deg"), 0.0)
 _PULSED_KINDS = ("low", "high", "extreme", "arc", "intermittent", "self_clearing", "bus", "in_progress")
@@ -86,16 +84,33 @@ def _purely_fed(network: Network) -> Network:
 
 def widened(draw: Draw, dice: Dice) -> Draw:
     """Rougher networks and sensors, and faults that are a few brief pulses."""
-    draw = varied(draw, dice)
-    draw = _changed(draw, network=_rough_network(draw.scenario.network, dice))
-    draw = _changed(draw, instruments=draw.scenario.instruments.replace(**_rough_sensors(draw, dice)))
+    draw = _roughened(draw, dice)
     if draw.kind == "coil_tuning":
         step = dice.sign() * dice.between(0.02, 0.12)
         tuning = draw.scenario.events[0].replace(detuning=draw.scenario.network.earthing.detuning + step)
         return _changed(draw, events=(tuning,))
     if draw.kind in _PULSED_KINDS and dice.chance(0.55):
-        return _changed(draw, events=(*draw.scenario.events[:-1], *_pulses(draw, dice)))
+        return _pulsed(draw, dice, pulses.at_a_voltage)
     return draw
+
+
+def struck(draw: Draw, dice: Dice) -> Draw:
+    """The same networks and sensors, with strikes at any angle, and mostly with their whole ring-down."""
+    draw = _pulsed(_roughened(draw, dice), dice, pulses.at_any_angle)
+    long_s = draw.scenario.events[0].at_s + dice.between(11, 15) / draw.scenario.network.frequency_hz
+    return _changed(draw, duration_s=long_s) if dice.chance(0.5) else draw
+
+
+def _pulsed(draw: Draw, dice: Dice, make: Callable[[Network, EarthFault, Dice], pulses.Faults]) -> Draw:
+    *earlier, fault = draw.scenario.events
+    assert isinstance(fault, EarthFault)
+    return _changed(draw, events=(*earlier, *make(draw.scenario.network, fault, dice)))
+
+
+def _roughened(draw: Draw, dice: Dice) -> Draw:
+    draw = varied(draw, dice)
+    draw = _changed(draw, network=_rough_network(draw.scenario.network, dice))
+    return _changed(draw, instruments=draw.scenario.instruments.replace(**_rough_sensors(draw, dice)))
 
 
 def _rough_network(network: Network, dice: Dice) -> Network:
@@ -146,43 +161,6 @@ def _rough_sensors(draw: Draw, dice: Dice) -> dict[str, Any]:
         for name in instruments.feeders or ():
             errors.setdefault(name, {})["gain"] = dice.scale(0.3, 3)
     return fields
-
-
-def _pulses(draw: Draw, dice: Dice) -> list[EarthFault | PhaseFault]:
-    """A failing joint strikes near the crest, once or cycles apart, or splutters at a low voltage."""
-    network, drawn = draw.scenario.network, draw.scenario.events[-1]
-    assert isinstance(drawn, EarthFault)
-    peak_kv, cycle_s = math.sqrt(2) * network.phase_v / 1e3, 1 / network.frequency_hz
-    is_spluttering = dice.chance(0.27)
-    strike_pu = dice.between(0.1, 0.75) if is_spluttering else dice.between(0.7, 0.95)
-    # An arc voltage near the striking voltage lets a pulse move U0 only a little.
-    kv = peak_kv * strike_pu * (1 - dice.scale(0.04, 0.9))
-    arc = EmanuelArc(ohms=(0.5, 3), negative_kv=(0.85 * kv, kv), positive_kv=(0.85 * kv, kv))
-    is_lone = drawn.at_s > 0 and not is_spluttering and dice.chance(0.35)
-    restrike = Restrike(
-        strike_pu=strike_pu,
-        spread=dice.between(0.02, 0.4 if is_spluttering else 0.1),
-        burn_s=dice.scale(1e-4, 2e-3) if dice.chance(0.8) else dice.scale(2e-3, 0.012),
-        rest_s=100 if is_lone else dice.scale(5e-4, 0.02) if is_spluttering else dice.scale(0.015, 0.15),
-    )
-    fault = EarthFault(
-        at_s=-dice.between(0.02, 0.12) if not is_lone and dice.chance(0.25) else drawn.at_s,
-        on=drawn.on,
-        position=drawn.position,
-        phase=drawn.phase,
-        ohms=dice.scale(1, 150),
-        restrike=restrike,
-        arc=arc if dice.chance(0.3 if is_spluttering else 0.7) else None,
-    )
-    later_s = max(fault.at_s, 0) + dice.scale(0.35, 4) * cycle_s
-    if dice.chance(0.08):
-        other = dice.pick([phase for phase in PHASES if phase != fault.phase])
-        return [fault, fault.replace(at_s=later_s, phase=other, ohms=dice.scale(30, 300))]
-    if dice.chance(0.09):
-        flashover: Any = {"phases": dice.pick(("AB", "BC", "AC", "ABC")), "ohms": dice.scale(0.3, 8)}
-        place: Any = {"on": fault.on, "position": fault.position, "duration_s": dice.between(1, 4) * cycle_s}
-        return [fault, PhaseFault(at_s=later_s, **flashover, **place)]
-    return [fault]
 
 
 def with_unbalance(network: Network, unbalance: tuple[float, ...] = (0.0, 0.0, 0.0)) -> Network:
