@@ -16,11 +16,12 @@ from earthfault.cli.inspect import inspect
 from earthfault.cli.monitor import monitor
 from earthfault.cli.simulate import simulate
 from earthfault.cli.terminal import complain
+from earthfault.cli.validate import validate
 from earthfault.cli.watch import watch
 from earthfault.core.errors import EarthfaultError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (diagnose, watch, monitor, inspect, evaluate, simulate, demo):
+for command in (diagnose, watch, monitor, inspect, evaluate, validate, simulate, demo):
     app.command()(command)
 app.add_typer(train.app, name="train")
 app.add_typer(reproduce.app, name="reproduce")

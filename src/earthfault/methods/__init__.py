@@ -25,10 +25,11 @@ class Selective(Protocol):
         """Raise, naming the record by `label`, unless the model fits one of its sections."""
 
 
-DEFAULT_METHOD = "relay"
+DEFAULT_METHOD = "general"
 # Each by its module and class, so that none pays for another's imports. A learned one is given its model.
 _PLAIN = {"relay": ("relay.method", "RelayMethod")}
 _LEARNED = {
+    "general": ("general.method", "GeneralMethod"),
     "stitch-cnn": ("stitch_cnn", "StitchCnn"),
     "hybrid-cnn": ("hybrid.method", "HybridCnn"),
 }
