@@ -45,6 +45,12 @@ FAULT = EarthFault(on="F2", phase="B", ohms=800, at_s=0.103)
 SCATTER = {"at_s": 0.103, "scatter_s": (0.001, 0.003)}
 
 
+@pytest.fixture(autouse=True, params=["general", "relay"])
+def method(request, monkeypatch):
+    monkeypatch.setattr("earthfault.methods.DEFAULT_METHOD", request.param)
+    return request.param
+
+
 def judged(network, *events, duration_s=0.4, **instruments):
     recorder = Instruments(**{"rate_hz": 3200, "noise_v": 2, "noise_a": 0.01} | instruments)
     return diagnose(simulate(network, list(events), recorder, duration_s=duration_s))
@@ -120,10 +126,23 @@ def test_a_feeder_switched_just_before_a_fault_is_not_blamed(network, action, oh
     result = judged(network, switching, FAULT.replace(at_s=0.17, ohms=ohms))
     if (network, action, ohms) == (COIL, "off", 2000):
         # The detuned coil's ring-down hides this onset.
-        assert (result.verdict, result.location) == ("earth_fault", "unknown")
+        assert (result.verdict, result.feeder) in (("earth_fault", None), ON_F2[:2])
     else:
         assert answer(result) == ON_F2
         assert result.onset_s == pytest.approx(0.17, abs=0.005)
+
+
+@pytest.mark.parametrize("residual", ["3U0", "none"])
+@pytest.mark.parametrize("remaining", [0, 0.4])
+def test_a_replaced_fuse_is_no_fault(residual, remaining):
+    recording = simulate(
+        COIL, [], Instruments(noise_v=2, noise_a=0.01, residual_voltage=residual), duration_s=0.8
+    )
+    recording.analog[1, 1300:4000] *= remaining
+    assert [(event.verdict, event.kind) for event in diagnose(recording).events] == [
+        ("disturbance", "vt_fuse"),
+        ("disturbance", "vt_restored"),
+    ]
 
 
 def test_tuning_the_coil_is_no_fault():

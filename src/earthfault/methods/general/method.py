@@ -15,7 +15,7 @@ from earthfault.methods.model import Model
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.describe import SOLID_OHMS, SURE_ENOUGH, measured, outlined, placed
 from earthfault.methods.relay.method import nature_of, relay_answer, with_second_look
-from earthfault.methods.relay.nature import Nature
+from earthfault.methods.relay.nature import SHIFT, Nature
 from earthfault.methods.relay.signals import Signals
 
 _DOUBTFUL = (0.4, 0.6)
@@ -75,6 +75,12 @@ def _nature(belief: Belief, case: Case, by_rules: Nature) -> Nature:
         seen = f"U0 changes by up to {100 * signals.peak:.3g}% of the phase voltage"
     else:
         seen = f"U0 stands at {100 * abs(signals.supply.u0[1]):.3g}% with no onset in sight"
+    if (
+        by_rules.kind == "multi_phase"
+        and abs(signals.supply.u0[0]) > 2 * SHIFT
+        and signals.window.bus.is_calibrated
+    ):
+        return by_rules  # A second phase to earth, while the first is still there, makes a short circuit.
     if fault > _DOUBTFUL[1]:
         reason = f"{seen}, and the waveforms are those of a contact to earth."
         reason = by_rules.reason if by_rules.verdict == "earth_fault" else reason
@@ -114,6 +120,8 @@ def _described(answer: EventDiagnosis, belief: Belief, case: Case) -> EventDiagn
     source = (feeder, sign) if answer.location == "feeder" and kind != "restriking" else None
     answer = measured(answer, case, phase, source, is_broken=kinds["broken_conductor"] > 0.5)
     if answer.kind in ("in_progress", "broken_conductor") or kind == "broken_conductor":
+        return answer
+    if (kind, answer.kind) == ("self_clearing", "restriking"):
         return answer
     if kind == "self_clearing" and not answer.has_cleared:
         cycles = min(exp(belief["log_cycles"][0]), window.cycles)

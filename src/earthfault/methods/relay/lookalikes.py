@@ -38,6 +38,21 @@ def one_phase_lost(case: Case) -> Nature | None:
     return Nature("disturbance", "vt_fuse", 0.9 if len(jump) else 0.75, f"{what}, and no current changes.")
 
 
+def one_phase_back(case: Case) -> Nature | None:
+    """A fault that clears lowers the other two phases. A fuse that is replaced leaves them alone."""
+    supply = case.signals.supply
+    if supply.emfs is None or not case.signals.window.event.has_onset or supply.standing_unbalance < 0.1:
+        return None
+    before, after = (supply.emfs + supply.u0)[:, [0, -1]].T
+    moved = np.abs(after - before)
+    phase = int(moved.argmax())
+    is_alone = np.sort(moved)[1] < 0.25 * moved[phase]
+    if not is_alone or abs(before[phase]) > 0.7 * abs(after[phase]) or np.ptp(np.abs(after)) > 0.15:
+        return None
+    reason = f"Phase {PHASES[phase]} comes back while the other two stay, as when a VT fuse is replaced."
+    return Nature("disturbance", "vt_restored", 0.9, reason)
+
+
 def ferroresonance(case: Case) -> Nature | None:
     """A lasting swing of u0 that the VTs' saturation drives: no feeder is its source, no phase its sink."""
     signals, window = case.signals, case.signals.window

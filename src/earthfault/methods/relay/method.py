@@ -66,7 +66,13 @@ def nature_of(case: Case) -> Nature:
     """The first test with something to say decides."""
     if not len(case.signals.u0_phasors):
         return lookalikes.cut_short(case.signals)
-    tests = [lookalikes.one_phase_lost, lookalikes.ferroresonance, lookalikes.energising, lookalikes.transfer]
+    tests = [
+        lookalikes.one_phase_back,
+        lookalikes.one_phase_lost,
+        lookalikes.ferroresonance,
+        lookalikes.energising,
+        lookalikes.transfer,
+    ]
     if case.signals.window.event.has_onset:
         tests += [
             lookalikes.two_phases_to_earth,
