@@ -120,7 +120,12 @@ def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None, ha
     reference = signals[strongest]
     if len(steady) > 1:
         # A line voltage keeps its angle through an earth fault.
-        reference = reference - signals[strongest - 1 if strongest else 1]
+        conductors = [readings[row].conductor for row in steady]
+        partner = "A" if conductors[strongest] == "B" else "B"
+        others = (k for k in range(len(steady)) if k != strongest)
+        reference = (
+            reference - signals[min(others, key=lambda k: (conductors[k] != partner, abs(k - strongest)))]
+        )
     return measured_frequency(reference, stretch.rate_hz, nominal_hz, 4.0 if steady else 0.2)
 
 
