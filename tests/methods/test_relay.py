@@ -1,11 +1,14 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from lumped import PEAK_V, codes, lumped_record, only, samples, scaled
 
-from earthfault import diagnose
+import earthfault
 from earthfault.methods.relay.principles import PRINCIPLES
+
+diagnose = partial(earthfault.diagnose, method="relay")
 
 
 @pytest.mark.parametrize("earthing", ["coil", "isolated", "resistor"])

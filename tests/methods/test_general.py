@@ -1,0 +1,180 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from lumped import codes, lumped_record, only, samples, scaled
+
+from earthfault import diagnose
+from earthfault.methods import get_method
+from earthfault.methods.general.inputs import inputs_of
+from earthfault.methods.model import SHIPPED, ModelError, read_card
+from earthfault.methods.relay.case import Case
+from earthfault.methods.relay.method import nature_of
+from earthfault.methods.relay.principles import PRINCIPLES
+from earthfault.methods.relay.signals import Signals
+from earthfault.simulation import Mix, draw_records
+from earthfault.training.general.curriculum import JUDGED
+from earthfault.training.sources import found_windows
+
+GENERAL = get_method("general")
+
+
+def general(recording, **options):
+    return diagnose(recording, method=GENERAL, **options)
+
+
+def test_it_is_the_default_and_small():
+    assert diagnose(lumped_record()).method == "general"
+    assert (SHIPPED / "general.onnx").stat().st_size < 5e6
+    training = read_card(SHIPPED / "general.onnx").training
+    assert training["events"] >= 300_000 and training["substations"] >= 20_000
+
+
+@pytest.mark.parametrize("earthing", ["coil", "isolated", "resistor"])
+@pytest.mark.parametrize("ohms", [30, 1000, 8000])
+@pytest.mark.parametrize("rate_hz", [800, 6400, 51200])
+def test_a_circuit_that_it_never_learnt_from(earthing, ohms, rate_hz):
+    feeder, phase = ohms % 3, rate_hz % 3
+    result = general(lumped_record(ohms, feeder, phase, earthing, rate_hz=rate_hz))
+    assert (result.verdict, result.feeder, result.phase) == (
+        "earth_fault",
+        f"L{feeder + 1} 3I0",
+        "ABC"[phase],
+    )
+    assert result.confidence > 0.9
+    assert "methods_disagree" not in codes(result)
+    if ohms > 100:
+        assert result.resistance_ohm == pytest.approx(ohms, rel=0.2)
+        assert (result.kind, result.has_cleared) == ("high_impedance", False)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 24, 64])
+def test_any_number_of_feeders(count):
+    amps = np.random.default_rng(count).uniform(1, 5, max(count, 4))
+    recording = only(lumped_record(400, max(count - 1, 0), amps=amps, length_s=0.25), range(4 + count))
+    result = general(recording)
+    assert result.verdict == "earth_fault"
+    assert (result.location, result.feeder) == (("feeder", f"L{count} 3I0") if count else ("unknown", None))
+
+
+def test_the_order_of_the_feeders_changes_nothing():
+    rng = np.random.default_rng(0)
+    for simulation in draw_records(3, range(12), Mix(flaws=("noisy", "reversed", "delayed"))):
+        recording = simulation.recording
+        first, second = general(recording), general(only(recording, rng.permutation(len(recording.channels))))
+        for field in ("verdict", "kind", "location", "feeder", "phase", "onset_s"):
+            assert getattr(first, field) == getattr(second, field)
+        assert first.confidence == pytest.approx(second.confidence, abs=0.002)
+
+
+def test_the_names_of_the_phases_change_nothing_but_the_phase():
+    recording = lumped_record(3000, phase=0)
+    turned = replace(recording, analog=recording.analog[[2, 0, 1, *range(3, 8)]])
+    first, second = general(recording), general(turned)
+    assert (first.phase, second.phase) == ("A", "B")
+    assert (first.feeder, first.confidence) == (second.feeder, pytest.approx(second.confidence, abs=0.002))
+
+
+def test_without_phase_voltages_there_is_a_feeder_but_no_phase():
+    result = general(only(lumped_record(1000), range(3, 8)))
+    assert (result.feeder, result.phase, result.resistance_ohm) == ("L2 3I0", None, None)
+
+
+@pytest.mark.parametrize("reversed_feeder", [1, 3])
+def test_a_reversed_ct_is_named(reversed_feeder):
+    result = general(scaled(lumped_record(500), **{f"r{4 + reversed_feeder}": -1}))
+    assert result.feeder == "L2 3I0"
+    assert [f.channels for f in result.findings if f.code == "reversed_ct"] == [
+        (f"L{reversed_feeder + 1} 3I0",)
+    ]
+
+
+def test_a_record_that_cannot_hold_the_feeder_names_none():
+    """Two isolated feeders carry the same current, so with one CT reversed either could be at fault."""
+    result = general(scaled(lumped_record(500, earthing="isolated", amps=(5, 9)), r5=-1))
+    assert (result.verdict, result.location) == ("earth_fault", "unknown")
+    assert "do not decide" in result.reason
+
+
+def test_less_than_a_cycle_is_undetermined():
+    result = general(samples(lumped_record(30), slice(0, 740)))
+    assert (result.verdict, result.kind) == ("undetermined", "cut_short")
+
+
+def test_the_principles_stand_beside_its_own_evidence():
+    (event,) = general(lumped_record(40, feeder=2, rate_hz=12800, onset_s=0.1)).events
+    assert [evidence.name for evidence in event.evidence] == ["general", *PRINCIPLES, "circuit_fit"]
+    assert {evidence.best.feeder for evidence in event.evidence} == {"L3 3I0"}
+
+
+class Overruled:
+    """The shipped model, with some of its outputs replaced."""
+
+    def __init__(self, **outputs):
+        self.card, self.path, self.outputs = GENERAL.model.card, GENERAL.model.path, outputs
+
+    def run(self, inputs):
+        return GENERAL.model.run(inputs) | {name: np.array([x]) for name, x in self.outputs.items()}
+
+
+def overruled(**outputs):
+    method = type(GENERAL)(Overruled(**outputs))
+    return diagnose(lumped_record(500), method=method)
+
+
+def kinds(**probabilities):
+    return [probabilities.get(kind, 0.0) for kind in GENERAL.model.card.classes]
+
+
+def test_a_disagreement_is_shown():
+    (finding,) = overruled(places=[0, 0, 0, 1, 0]).findings
+    assert (finding.code, finding.channels) == ("methods_disagree", ("L2 3I0",))
+    result = overruled(kinds=kinds(switching=1))
+    assert (result.verdict, codes(result)) == ("disturbance", {"methods_disagree"})
+
+
+def test_a_close_call_is_undetermined_and_says_between_what():
+    result = overruled(kinds=kinds(high_impedance=0.5, surge=0.5))
+    assert (result.verdict, result.feeder) == ("undetermined", None)
+    assert "from a surge" in result.reason
+
+
+def test_it_is_right_on_new_substations():
+    right = 0
+    for number in range(150):
+        (simulation,) = JUDGED.records(5, number)
+        result, truth = general(simulation.recording), simulation.truth
+        place = "bus" if result.location == "elsewhere" else result.feeder or ""
+        right += result.verdict != "undetermined" and place == truth.feeder
+    assert right >= 143
+
+
+def test_a_model_for_other_inputs_is_refused(tmp_path):
+    card = json.loads((SHIPPED / "general.json").read_text(encoding="utf-8"))
+    (tmp_path / "model.onnx").write_bytes((SHIPPED / "general.onnx").read_bytes())
+    (tmp_path / "model.json").write_text(json.dumps(card | {"preprocessing": {"inputs": 99}}))
+    with pytest.raises(ModelError, match="does not know"):
+        get_method(model=tmp_path)
+
+
+def input_sums():
+    recordings = [
+        lumped_record(2000),
+        lumped_record(20, earthing="isolated", clear_s=0.13, load_a=100, rate_hz=1600),
+        samples(scaled(lumped_record(300, None), r5=-1), slice(900, None)),
+    ]
+    sums = []
+    for recording in recordings:
+        case = Case(Signals(found_windows(recording)[0]))
+        for x in inputs_of(case, nature_of(case)):
+            by_column = x.mean(axis=-1) if x.shape[-1] > 200 else x
+            sums += np.abs(by_column).reshape(-1, by_column.shape[-1]).mean(axis=0).tolist()
+    return sums
+
+
+def test_the_inputs_are_those_that_stored_models_learnt_from():
+    """If this fails, users' models would be fed something else: see `inputs.VERSION`."""
+    stored = json.loads(Path(__file__).with_name("general_inputs_1.json").read_text())
+    np.testing.assert_allclose(input_sums(), stored, atol=0.005)
