@@ -15,6 +15,7 @@ from earthfault.io.limits import MAX_BAY_FILES, MAX_VALUES
 from earthfault.station.layout import BayLayout, present
 from earthfault.station.merge_extension import Extender
 from earthfault.station.merge_findings import (
+    bay_offset,
     extended_finding,
     left_out_finding,
     offset_finding,
@@ -86,6 +87,7 @@ def merge_bays(recordings: Sequence[Recording]) -> Recording:
         station=anchor.recording.station,
         findings=tuple(findings),
         sources=tuple(recording.path for recording in recordings if recording.path),
+        bay_offsets=tuple(bay_offset(file, anchor, grid.start_s, file in signals) for file in files),
     )
 
 

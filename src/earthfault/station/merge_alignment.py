@@ -54,7 +54,9 @@ def place(anchor: Trace, other: Trace) -> Placement | None:
     kinds = (U0, EMFS) if anchor.has_emfs and other.has_emfs else (U0,)
     peaks, inside = _candidates(anchor, other, kinds)
     tried = [trial for lag in peaks if (trial := _try(anchor, other, kinds, lag))]
-    if trials := [trial for trial in tried if trial.shared > 40]:
+    # A sliver of overlap fits at many lags, and is no rival to one that fits throughout.
+    least = max([40, *(trial.shared / 20 for trial in tried if trial.misfit <= _MISFIT)])
+    if trials := [trial for trial in tried if trial.shared > least]:
         best = min(trials, key=lambda trial: (trial.misfit > _MISFIT, np.log(trial.unexplained).sum()))
         is_sure = best.shared > 100 and all(
             _lead(best, rival) > 25 for rival in trials if abs(rival.lag - best.lag) > anchor.period / 4

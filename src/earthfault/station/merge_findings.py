@@ -5,8 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from earthfault.core.finding import Finding
+from earthfault.core.recording import BayOffset
 from earthfault.station.merge_alignment import UNSET_CLOCK_S, clock_error_s
 from earthfault.station.merge_placing import BayFile
+
+
+def bay_offset(file: BayFile, anchor: BayFile, start_s: float, is_used: bool) -> BayOffset:
+    """The figures of `offset_finding`, for programs."""
+    placement = file.placement
+    if not placement.is_sure:
+        return BayOffset(file.name, None, None, None, is_used)
+    error_s = clock_error_s(anchor.trace, file.trace, placement)
+    return BayOffset(
+        file.name,
+        start_s=round(float(placement.offset_s - start_s), 6),
+        clock_error_s=None if error_s is None else round(float(error_s), 6),
+        rate_error=round(float(1 / placement.stretch - 1), 6),
+        is_used=is_used,
+    )
 
 
 def offset_finding(file: BayFile, anchor: BayFile, start_s: float, names: tuple[str, ...]) -> Finding:
