@@ -189,6 +189,16 @@ def test_other_slips_lose_nothing(folder, tmp_path):
         diagnose_archive(folder, csv=tmp_path / "b.csv", each=lambda _: run(folder, csv=tmp_path / "b.csv"))
 
 
+def test_a_table_that_is_open_elsewhere_costs_no_work(folder, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    with monkeypatch.context() as patch, pytest.raises(WriteError, match="close it there"):
+        patch.setattr(Path, "replace", refuse)
+        run(folder, csv=tmp_path / "out.csv")
+    assert run(folder, csv=tmp_path / "out.csv")[0].kept == 3
+
+
 @pytest.mark.parametrize(
     ("name", "cell"),
     [("=1+1", "'=1+1"), (" \t@SUM(A1)", "'@SUM(A1)"), ("-F1", "'-F1"), ('a;"=cmd', "a;'\"=cmd"),
@@ -207,14 +217,18 @@ def test_memory_does_not_grow_with_the_number_of_files(tmp_path, monkeypatch):
     for number in range(1000):
         (place := tmp_path / "in" / str(number // 200) / str(number // 20)).mkdir(parents=True, exist_ok=True)
         (place / f"{number}.cff").touch()
-    peaks = []
-    for place in (tmp_path / "in" / "0", tmp_path / "in" / "1", tmp_path / "in"):
+
+    def peak(place):
         tracemalloc.start()
         diagnose_archive(place, csv=tmp_path / "out.csv", method="relay", workers=1)
-        peaks.append(tracemalloc.get_traced_memory()[1])
+        peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+        return peak
+
+    # Either size gets a second try: now and then Python rebuilds its table of interned strings, of some MB.
+    small = min(peak(tmp_path / "in" / part) for part in "01")
+    assert any(peak(tmp_path / "in") < 1.5 * small for _ in range(2))
     assert len(rows_of(tmp_path / "out.csv")) == 1000
-    assert peaks[2] < 1.5 * peaks[1]
 
 
 def test_evaluate_reads_the_site_file_once(folder, tmp_path, monkeypatch):

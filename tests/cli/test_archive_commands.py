@@ -1,11 +1,16 @@
+import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from importlib.resources import files
+from pathlib import Path
 
+import jsonschema
 import pytest
 from archives import contents, rows_of, write
 from lumped import lumped_record, only, samples
@@ -47,7 +52,17 @@ def test_one_file_gets_one_page_and_its_rows(tmp_path):
     assert {path.suffix for path in tmp_path.iterdir()} == {".cfg", ".dat", ".html", ".csv"}
 
 
-def test_bay_files_give_one_verdict_and_their_offsets(tmp_path):
+def test_a_pair_that_the_shell_names_twice_is_one_record(tmp_path):
+    for name in "abc":
+        write(tmp_path / f"{name}.cfg")
+    a_cfg, a_dat, *others, _, c_dat = sorted(tmp_path.iterdir())
+    lines = diagnose(a_cfg, a_dat, *others, c_dat, "--json").stdout.splitlines()
+    assert [json.loads(line)["file"][-5:] for line in lines] == ["a.cfg", "b.cfg", "c.dat"]
+    diagnose(a_cfg, a_dat, "--report", tmp_path / "a.html")
+    assert 'id="event-0"' in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_bay_files_give_one_verdict_and_their_offsets(tmp_path, tmp_path_factory):
     whole, start = lumped_record(), datetime(2024, 1, 1)
     for bay in range(3):
         part = samples(only(whole, [0, 1, 2, 3, 4 + bay]), slice(64 * bay, None))
@@ -55,9 +70,19 @@ def test_bay_files_give_one_verdict_and_their_offsets(tmp_path):
     result = json.loads(diagnose("--together", *sorted(tmp_path.iterdir()), "--json").stdout)
     offsets = [one["message"] for one in result["findings"] if one["code"] == "bay_offset"]
     assert (result["feeder"], len(offsets)) == ("L2 3I0", 3)
+    jsonschema.validate(
+        result, json.loads(files("earthfault").joinpath("schemas/diagnosis-1.json").read_text())
+    )
+    first, _, last = bays = result["bay_offsets"]
+    assert [(bay["file"][-8:], bay["is_used"]) for bay in bays] == [(f"bay{n}.cfg", True) for n in range(3)]
+    assert [bay["start_s"] for bay in bays] == pytest.approx([-0.02, -0.01, 0], abs=2e-4)
+    assert last["clock_error_s"] - first["clock_error_s"] == pytest.approx(3.98, abs=2e-4)
     shown = " ".join(diagnose("--together", tmp_path, "--report", tmp_path / "r.html").stdout.split())
     assert all(message.partition(".cfg ")[2][:20] in shown for message in offsets)
     assert "bay2.dat" in (tmp_path / "r.html").read_text("utf-8")
+    packed = Path(shutil.make_archive(tmp_path_factory.mktemp("zip") / "bays", "zip", tmp_path))
+    diagnose("--together", packed, "--report", tmp_path / "r.html")
+    assert hashlib.sha256(packed.read_bytes()).hexdigest() in (tmp_path / "r.html").read_text("utf-8")
     write_comtrade(only(lumped_record(20.0, phase=2), [0, 1, 2, 3, 7]), tmp_path / "other.cfg")
     refused = diagnose("--together", tmp_path)
     assert refused.exit_code == 1 and "other.cfg" in refused.stderr

@@ -1,11 +1,14 @@
+import io
 import json
 import os
 import subprocess
 import sys
 import tomllib
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from datetime import datetime
 from importlib.resources import files
+from unittest.mock import patch
 
 import jsonschema
 import numpy as np
@@ -15,11 +18,24 @@ from scipy.stats import binomtest
 
 from earthfault import evaluate, write_comtrade
 from earthfault.batch.scoring import wilson_interval
+from earthfault.cli import main
 
 SCHEMA = json.loads(files("earthfault").joinpath("schemas/diagnosis-1.json").read_text())
 
 
-def run(*arguments, **environment):
+def run(*arguments):
+    """In this process, since a new one costs more than most commands do."""
+    with (
+        patch.object(sys, "argv", ["earthfault", *map(str, arguments)]),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    return ending.value.code, out.getvalue(), err.getvalue()
+
+
+def run_apart(*arguments, **environment):
     command = [sys.executable, "-m", "earthfault", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, env=os.environ | environment, check=False)
     assert b"Traceback" not in done.stderr
@@ -69,7 +85,7 @@ def test_json_lines_follow_the_schema_and_a_bad_record_stops_nothing(folder, tmp
 def test_names_reach_the_terminal_as_text_on_any_console(tmp_path):
     names = ["Ua", "Ub", "Uc", "3U0", "a 3I0", "[red]线\x1b[2J 3I0", "c 3I0", "d 3I0"]
     write_comtrade(renamed(lumped_record(), names), tmp_path / "r.cfg")
-    status, out, _ = run("diagnose", tmp_path / "r.cfg", PYTHONIOENCODING="cp1252")
+    status, out, _ = run_apart("diagnose", tmp_path / "r.cfg", PYTHONIOENCODING="cp1252")
     assert status == 0
     assert "Earth fault on [red]" in out
     assert "charge voltage" in out
@@ -121,7 +137,7 @@ def test_demo_finds_the_shipped_fault():
 
 def test_diagnosing_comtrade_imports_nothing_heavy(folder):
     heavy = {"torch", "numba", "scipy", "pandas", "polars", "h5py", "onnxruntime", "matplotlib"}
-    err = run("diagnose", folder / "fault.cfg", "--method", "relay", PYTHONPROFILEIMPORTTIME="1")[2]
+    err = run_apart("diagnose", folder / "fault.cfg", "--method", "relay", PYTHONPROFILEIMPORTTIME="1")[2]
     imported = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     assert "numpy" in imported
     assert not heavy & imported

@@ -53,14 +53,15 @@ def test_a_fault_is_told_early_confirmed_and_cleared(ohms, cycles, noise):
     assert notices[-1].time_s < 3.4
 
 
-def test_the_notices_do_not_depend_on_the_chunks():
+@pytest.mark.parametrize("method", ["relay", None])
+def test_the_notices_do_not_depend_on_the_chunks(method):
     recording = holed(record(800, clear_s=2.2, length_s=3.5), [0, 5], 1.9, 1.905)
     cuts = np.sort(np.random.default_rng(0).integers(0, recording.samples, 300))
-    monitor = Monitor(recording, RATE, method="relay")
+    monitor = Monitor(recording, RATE, method=method)
     ragged = [notice for chunk in np.split(recording.analog, cuts, axis=1) for notice in monitor.feed(chunk)]
     assert len(ragged) > 3
     for chunk_s in (1 / RATE, 100):
-        assert list(replay(recording, method="relay", chunk_s=chunk_s)) == ragged
+        assert list(replay(recording, method=method, chunk_s=chunk_s)) == ragged
 
 
 def test_the_last_words_on_random_records_are_those_of_diagnose():

@@ -11,19 +11,11 @@ from lumped import lumped_record
 
 from earthfault import EarthfaultError
 from earthfault.diagnosis.feeds import follow_text
+from earthfault.io.pipes import arriving
 from earthfault.methods import get_method
 
 RECORD = lumped_record(100, onset_s=0.5032, length_s=0.7, rate_hz=1600)
 NAMES = [channel.name for channel in RECORD.channels]
-
-
-class Trickle(io.BytesIO):
-    def __init__(self, data, size):
-        super().__init__(data)
-        self.size = size
-
-    def read1(self, _):
-        return super().read1(self.size)
 
 
 def lines(separator=",", clock="time", stamp=lambda t: f"{t:.6f}", names=NAMES):
@@ -34,9 +26,9 @@ def lines(separator=",", clock="time", stamp=lambda t: f"{t:.6f}", names=NAMES):
 
 
 def notices(text, size=4001, codec="utf-8", **options):
-    return list(
-        follow_text(Trickle("".join(text).encode(codec), size), method=get_method("relay"), **options)
-    )
+    data = "".join(text).encode(codec)
+    pieces = (data[start : start + size] for start in range(0, len(data), size))
+    return list(follow_text(pieces, method=get_method("relay"), **options))
 
 
 def midnight(time_s):
@@ -98,6 +90,31 @@ def test_a_clock_that_starts_again_is_a_break():
 def test_what_cannot_be_followed_is_explained(text, cause):
     with pytest.raises(EarthfaultError, match=f"standard input: .*{cause}"):
         notices(text)
+
+
+def test_a_narrow_pipe_is_emptied_while_its_reader_is_busy():
+    data, is_emptied = bytes(range(256)) * 1600, threading.Event()
+
+    class Pipe(io.BytesIO):
+        def read(self, _):
+            if not (part := super().read(4096)):
+                is_emptied.set()
+            return part
+
+    pieces = arriving(Pipe(data))
+    first = next(pieces)
+    assert is_emptied.wait(30)
+    rest = list(pieces)
+    assert len(rest) <= 2 and b"".join([first, *rest]) == data
+
+
+def test_a_pipe_that_fails_is_explained():
+    class Broken(io.BytesIO):
+        def read(self, _):
+            raise OSError(5, "Input/output error")
+
+    with pytest.raises(EarthfaultError, match=r"standard input: .*Input/output error"):
+        list(follow_text(arriving(Broken()), method=get_method("relay")))
 
 
 def test_the_command_prints_the_verdict_while_its_input_is_still_open():

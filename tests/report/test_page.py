@@ -1,6 +1,7 @@
 """What the page holds, checked against the circuit that made the record."""
 
 import hashlib
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,6 +13,7 @@ from pages import AWKWARD, awkward_record
 
 import earthfault
 from earthfault.methods import get_method
+from earthfault.methods.model import SHIPPED
 from earthfault.report.status import Contact
 from earthfault.report.thinning import thin
 
@@ -164,3 +166,24 @@ assert not {"torch", "matplotlib", "PIL", "pandas"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "out.html"], check=True)
     assert (tmp_path / "out.html").stat().st_size > 1_000_000
+
+
+def test_the_default_method_shows_its_scores_and_its_model(page_of):
+    text = page_of(lumped_record(20.0), method=None).text
+    assert "Feeder General Charge voltage" in text and "The first column is the model's" in text
+    assert hashlib.sha256((SHIPPED / "general.onnx").read_bytes()).hexdigest() in text
+    assert "Confidence 1.00" not in text
+
+
+def test_a_doubt_about_a_lesser_event_names_that_event(page_of):
+    class Doubting:
+        name = "doubting"
+
+        def judge(self, window):
+            doubt = earthfault.Finding("methods_disagree", "They point elsewhere.")
+            return replace(get_method("relay").judge(window), findings=(doubt,))
+
+    one = lumped_record(20.0, clear_s=0.13, earthing="resistor", length_s=0.7, rate_hz=1600)
+    twice = replace(one, analog=np.tile(one.analog, 2), time_s=np.append(one.time_s, one.time_s + 0.7))
+    head = page_of(twice, method=Doubting()).text.partition("Waveforms")[0]
+    assert re.search(r"Findings They point elsewhere. On the event at 0.80\d\d s: They point", head)

@@ -20,6 +20,7 @@ from earthfault.core.diagnosis import Diagnosis
 from earthfault.core.errors import EarthfaultError, NotARecordingError, WriteError
 from earthfault.core.recording import Recording
 from earthfault.diagnosis.record import diagnose
+from earthfault.diagnosis.settings import as_site
 from earthfault.io import read
 from earthfault.io.folders import TABLE_SUFFIXES
 from earthfault.methods import Method, as_method
@@ -160,14 +161,6 @@ class Examiner:
                 "Give every machine the same one, and run it again."
             )
         return judge
-
-
-def as_site(site: "str | Path | Site | None") -> "Site | None":
-    if not isinstance(site, str | Path):
-        return site
-    from earthfault.station.site import load_site
-
-    return load_site(site)
 
 
 def _remember(judge: Method) -> Method:

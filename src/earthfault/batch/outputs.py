@@ -8,6 +8,7 @@ from pathlib import Path
 from earthfault.batch.sources import SEARCHED_SUFFIXES, TRUTH
 from earthfault.batch.table import is_our_table
 from earthfault.core.errors import NotARecordingError, ReadError, WriteError
+from earthfault.core.files import is_same_file
 from earthfault.io import read
 from earthfault.io.folders import COMTRADE_SUFFIXES, TABLE_SUFFIXES, find_recordings, record_files
 
@@ -35,7 +36,7 @@ def _problem(output: Path, inputs: Sequence[Path]) -> str | None:
     if output.exists() and not output.is_file():
         return "is not a plain file"
     is_ours = is_our_table(output)
-    if output.exists() and any(_is_same(output, other) for other in _files(inputs, search=not is_ours)):
+    if output.exists() and any(is_same_file(output, other) for other in _files(inputs, search=not is_ours)):
         return "is an input, or lies where the inputs are searched for"
     if suffix in _RESERVED_SUFFIXES:
         return f"a {suffix} file would be taken for an input"
@@ -52,13 +53,6 @@ def _files(inputs: Sequence[Path], search: bool) -> Iterator[Path]:
         elif search:
             with suppress(ReadError):
                 yield from find_recordings(path, (*SEARCHED_SUFFIXES, ".dat"))
-
-
-def _is_same(one: Path, other: Path) -> bool:
-    try:
-        return one.samefile(other)
-    except OSError:
-        return False
 
 
 def _may_be_recording(path: Path) -> bool:

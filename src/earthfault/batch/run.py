@@ -14,6 +14,7 @@ from earthfault.batch.examiner import Examiner, Pages, Settings
 from earthfault.batch.journal import Journal, open_journal
 from earthfault.batch.outcome import Outcome
 from earthfault.batch.outputs import check_outputs
+from earthfault.batch.sources import each_pair_once
 from earthfault.batch.table import write_table
 from earthfault.core.errors import ReadError
 
@@ -69,7 +70,7 @@ def run_archive(
     **settings: Unpack[Settings],
 ) -> Summary:
     """See `earthfault.diagnose_archive`."""
-    inputs, table = [Path(path) for path in paths], Path(csv) if csv else None
+    inputs, table = each_pair_once([Path(path) for path in paths]), Path(csv) if csv else None
     examiner, summary = Examiner.of(**settings), Summary()
     outputs = [path for path in (table, overview and overview.path) if path]
     journal = Path(journal) if journal else Path(f"{outputs[0]}.journal") if outputs else None

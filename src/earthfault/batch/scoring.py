@@ -7,12 +7,12 @@ from math import sqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from earthfault.batch.examiner import as_site
 from earthfault.batch.records import attempt
 from earthfault.batch.truth import ELSEWHERE, Label, find_truth_files, read_labels
 from earthfault.core.diagnosis import Diagnosis
 from earthfault.core.errors import EarthfaultError
 from earthfault.diagnosis.record import diagnose
+from earthfault.diagnosis.settings import as_site
 from earthfault.methods import Method, as_method
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """Where an archive's records are: named files, folders and zip files."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +62,14 @@ class Source:
                 yield path
             except EarthfaultError as error:
                 raise type(error)(str(error).replace(str(path), self.file)) from error.__cause__
+
+
+def each_pair_once(paths: Sequence[Path]) -> list[Path]:
+    """A shell's `*` names both files of a COMTRADE pair, which are one record."""
+    named = set(paths)
+    return [
+        path for path in paths if path.suffix.lower() != ".dat" or named.isdisjoint(record_files(path)[1:])
+    ]
 
 
 def sources_in(path: Path) -> Iterator[Source]:

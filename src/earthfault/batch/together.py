@@ -15,24 +15,14 @@ from earthfault.station.merge import merge_bays
 
 
 def diagnose_together(paths: Sequence[Path], examiner: Examiner) -> tuple[Diagnosis, Recording]:
-    """`file` is the first path; the findings name each file, with its offset."""
-    recording = merge_bays(_bay_recordings(paths, examiner))
-    return replace(examiner.diagnose(recording), file=str(paths[0])), recording
-
-
-def _bay_recordings(paths: Sequence[Path], examiner: Examiner) -> list[Recording]:
-    """One that cannot be read stops all, since it may be the faulty bay's."""
+    """`file` is the first path. A bay that cannot be read stops all, since it may be the faulty one."""
     recordings: list[Recording] = []
-    seen: set[object] = set()
+    files: dict[Path, None] = {}
     for source in (source for path in paths for source in sources_in(path)):
-        # A pattern such as bay* names both files of each pair.
-        identity = source.file if source.packed or not source.files else frozenset(source.files)
-        if identity in seen:
-            continue
-        seen.add(identity)
         try:
             with source.opened() as path:
                 recordings.append(replace(examiner.read(path), path=Path(source.file)))
+            files[source.files[0]] = None
         except NotARecordingError:
             if source.is_named:
                 raise
@@ -43,4 +33,6 @@ def _bay_recordings(paths: Sequence[Path], examiner: Examiner) -> list[Recording
             )
     if not recordings:
         raise ReadError(no_recording(paths[0]))
-    return recordings
+    # For bays in a zip, the zip is the file that a report can hash.
+    recording = replace(merge_bays(recordings), sources=tuple(files))
+    return replace(examiner.diagnose(recording), file=str(paths[0])), recording

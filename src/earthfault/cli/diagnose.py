@@ -7,17 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earthfault.cli.options import (
-    AsJson,
-    Encoding,
-    MethodName,
-    ModelPath,
-    Rate,
-    Scheduler,
-    SiteFile,
-    Workers,
-    load_site_option,
-)
+from earthfault.cli.options import AsJson, Encoding, MethodName, ModelPath, Rate, Scheduler, SiteFile, Workers
 from earthfault.cli.terminal import complain, say, say_json, say_records
 from earthfault.cli.verdict import show_diagnosis
 from earthfault.core.errors import EarthfaultError
@@ -66,6 +56,10 @@ def diagnose(
         "encoding": encoding,
         "rate_hz": rate,
     }
+    if len(paths) > 1:
+        from earthfault.batch.sources import each_pair_once
+
+        paths = each_pair_once(paths)
     is_one_file = len(paths) == 1 and paths[0].suffix.lower() != ".zip" and not paths[0].is_dir()
     if together and (scheduler or journal):
         raise EarthfaultError("--scheduler and --journal are for archives. Leave them out with --together.")
@@ -78,9 +72,10 @@ def diagnose(
         # The commonest call imports nothing that it can do without.
         from earthfault.batch.records import each_record
         from earthfault.diagnosis import record
+        from earthfault.diagnosis.settings import as_site
         from earthfault.methods import get_method
 
-        judge, known = get_method(method, model), load_site_option(site)
+        judge, known = get_method(method, model), as_site(site)
         run = partial(record.diagnose, method=judge, site=known, encoding=encoding, rate_hz=rate)
         say_records(each_record(paths, run), partial(_show, as_json=as_json), as_json)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from earthfault.cli.options import Encoding, MethodName, ModelPath, Rate, SiteFile, load_site_option
+from earthfault.cli.options import Encoding, MethodName, ModelPath, Rate, SiteFile
 from earthfault.cli.terminal import complain, say, say_json, say_table
 
 _COUNTS = {
@@ -33,9 +33,8 @@ def evaluate(
     """Score a method against labelled recordings."""
     from earthfault.batch import scoring
 
-    known = load_site_option(site)
     result = scoring.evaluate(
-        folder, method=method, model=model, by=by, site=known, encoding=encoding, rate_hz=rate
+        folder, method=method, model=model, by=by, site=site, encoding=encoding, rate_hz=rate
     ).to_dict()
     (say_json if as_json else _show)(result)
     if result["total"]["error"]:

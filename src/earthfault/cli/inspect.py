@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from earthfault.cli.options import AsJson, Encoding, Paths, Rate, SiteFile, load_site_option
+from earthfault.cli.options import AsJson, Encoding, Paths, Rate, SiteFile
 from earthfault.cli.terminal import say, say_json, say_records, say_table, say_wrapped
 from earthfault.core.errors import WriteError
 
@@ -22,13 +22,14 @@ def inspect(
 ) -> None:
     """Show what was understood of a recording: its channels, their roles, and any measurement problems."""
     from earthfault.batch.records import each_record
+    from earthfault.diagnosis.settings import as_site
     from earthfault.io import read
     from earthfault.station.assemble import understand
     from earthfault.station.describe import describe
 
     if write_site and (len(paths) > 1 or paths[0].is_dir()):
         raise WriteError(f"{write_site}: a site file is written from one recording. Name a single file.")
-    known = load_site_option(site)
+    known = as_site(site)
 
     def run(path: Path) -> dict[str, Any]:
         station = understand(read(path, encoding=encoding, rate_hz=rate), known)

@@ -1,14 +1,13 @@
 """The `monitor` command."""
 
-import io
 import math
 import sys
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
-from earthfault.cli.options import Encoding, MethodName, ModelPath, Rate, SiteFile, load_site_option
+from earthfault.cli.options import Encoding, MethodName, ModelPath, Rate, SiteFile
 from earthfault.cli.terminal import say_json
 from earthfault.core.errors import EarthfaultError
 
@@ -32,16 +31,17 @@ def monitor(
 ) -> None:
     """Diagnose samples as they come, and print each verdict as a line of JSON as soon as it is sure."""
     from earthfault.diagnosis.feeds import follow_text, replay
+    from earthfault.io.pipes import arriving
     from earthfault.methods import get_method
 
     if rate is not None and not 0 < rate < math.inf:
         raise EarthfaultError(f"--rate must be a positive number of samples a second, not {rate}.")
-    judge, station = get_method(method, model), load_site_option(site)
+    judge = get_method(method, model)
     if path is not None and str(path) != "-":
         notices = replay(
             path,
             method=judge,
-            site=station,
+            site=site,
             encoding=encoding,
             rate_hz=rate,
             chunk_s=chunk_ms / 1000,
@@ -50,7 +50,7 @@ def monitor(
     elif sys.stdin is None or sys.stdin.isatty():
         raise EarthfaultError("There is nothing to monitor. Pipe samples in, or name a recording to replay.")
     else:
-        stream = cast(io.BufferedIOBase, sys.stdin.buffer)
-        notices = follow_text(stream, method=judge, site=station, encoding=encoding, rate_hz=rate)
+        pieces = arriving(sys.stdin.buffer)
+        notices = follow_text(pieces, method=judge, site=site, encoding=encoding, rate_hz=rate)
     for notice in notices:
         say_json(notice.to_dict())

@@ -1,12 +1,9 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-if TYPE_CHECKING:
-    from earthfault.station.site import Site
 
 Paths = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each record.")]
@@ -35,11 +32,3 @@ Scheduler = Annotated[
         "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the files."
     ),
 ]
-
-
-def load_site_option(path: Path | None) -> "Site | None":
-    if path is None:
-        return None
-    from earthfault.station.site import load_site
-
-    return load_site(path)

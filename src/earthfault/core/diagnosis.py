@@ -4,6 +4,7 @@ from dataclasses import InitVar, asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from earthfault.core.finding import Finding
+from earthfault.core.recording import BayOffset
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 Verdict = Literal["earth_fault", "other_fault", "disturbance", "no_event", "undetermined"]
 Location = Literal["feeder", "elsewhere", "unknown"]
 
+GRAVEST_FIRST: tuple[Verdict, ...] = ("earth_fault", "undetermined", "other_fault", "disturbance", "no_event")
 SCHEMA_VERSION = 1
 
 
@@ -87,6 +89,8 @@ class Diagnosis(Answer):
     events: tuple[EventDiagnosis, ...] = ()
     main_event: int | None = None
     """Its index in `events`."""
+    bay_offsets: tuple[BayOffset, ...] = ()
+    """One for each file of a merged recording."""
     origin: InitVar["Origin | None"] = None
     """How to get the signals again. As no field it stays out of JSON, tables and comparisons."""
 

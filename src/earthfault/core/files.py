@@ -11,13 +11,23 @@ from earthfault.core.errors import WriteError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    scratch = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         scratch.replace(path)
     except OSError as error:
-        raise WriteError(f"{path}: cannot be written ({error.strerror or error}).") from error
+        # Windows says "Access is denied" of a table that is open in a spreadsheet.
+        remedy = " If another program has it open, close it there." * isinstance(error, PermissionError)
+        raise WriteError(f"{path}: cannot be written ({error.strerror or error}).{remedy}") from error
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """By any spelling or link. False if either is missing."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False

@@ -37,6 +37,21 @@ class Channel:
         return self.primary / self.secondary if has_ratio else 1.0
 
 
+@dataclass(frozen=True, slots=True)
+class BayOffset:
+    """Where one bay's file lies in a merged recording. The figures are None if it could not be placed."""
+
+    file: str
+    start_s: float | None
+    """The time of its first sample in the merged recording."""
+    clock_error_s: float | None
+    """How far its clock is ahead of that of the file that the others were aligned to; None without both."""
+    rate_error: float | None
+    """The share by which it samples faster than it states, measured against the same file."""
+    is_used: bool
+    """False where its currents were left out."""
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
     """Channels and samples in file order, with no role or sign settled yet."""
@@ -60,6 +75,7 @@ class Recording:
     """They reach the diagnosis, ahead of its own."""
     sources: tuple[Path, ...] = ()
     """The files that a merged recording was made from."""
+    bay_offsets: tuple[BayOffset, ...] = ()
     _first_arrays: InitVar[tuple[int, ...]] = ()
     """No field, yet `dataclasses.replace` hands it on: that is how a copy knows that it was edited."""
 

@@ -1,8 +1,7 @@
 """Feed a `Monitor` from a recording, or from text as it arrives."""
 
-import io
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,17 +67,17 @@ def _at_rate(stretch: Stretch, rate_hz: float) -> Floats:
 
 
 def follow_text(
-    stream: io.BufferedIOBase,
+    pieces: Iterable[bytes],
     *,
     method: Method,
-    site: "Site | None" = None,
+    site: "str | Path | Site | None" = None,
     encoding: str | None = None,
     rate_hz: float | None = None,
 ) -> Iterator[Notice]:
-    """Monitor delimited text with a header, until it ends."""
-    from earthfault.station.streaming_text import TextStream
+    """Monitor delimited text with a header, in pieces of any size, until it ends."""
+    from earthfault.io.tables.stream import TextStream
 
-    text = TextStream(stream, encoding, rate_hz)
+    text = TextStream(pieces, encoding, rate_hz)
     monitor = Monitor(text.header, text.rate_hz, method=method, site=site)
     for part in text.parts():
         yield from monitor.feed(part) if isinstance(part, np.ndarray) else monitor.skip(part)

@@ -14,7 +14,8 @@ from earthfault.core.errors import EarthfaultError
 from earthfault.core.recording import Channel, Recording
 from earthfault.diagnosis.certainty import Wary
 from earthfault.diagnosis.notices import Announcer, Notice
-from earthfault.diagnosis.watch import FIRST_AUDIT, SectionWatch, Update
+from earthfault.diagnosis.section_watch import FIRST_AUDIT, SectionWatch, Update
+from earthfault.diagnosis.settings import as_site
 from earthfault.methods import Method, Selective, as_method
 from earthfault.station.assemble import Station
 from earthfault.station.streaming import LONGEST_APPEND_S, Backlog
@@ -51,11 +52,7 @@ class Monitor:
                 f"{blank.label}: cannot be monitored at {rate_hz:g} samples a second. "
                 f"It takes {LOWEST_RATE_HZ:.0f} or more."
             )
-        self._method = as_method(method, model)
-        if isinstance(site, str | Path):
-            from earthfault.station.site import load_site
-
-            site = load_site(site)
+        self._method, site = as_method(method, model), as_site(site)
         if site:
             site.layout_for(blank)
         self._label, self._rate_hz = blank.label, rate_hz

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from earthfault.core.diagnosis import SCHEMA_VERSION, EventDiagnosis
 from earthfault.core.finding import Finding
+from earthfault.core.wording import headline
 from earthfault.diagnosis.certainty import Streak, claim
 from earthfault.diagnosis.judging import without_echoes
-from earthfault.diagnosis.watch import Standing, Update
+from earthfault.diagnosis.section_watch import Standing, Update
 
 NoticeType = Literal["verdict", "confirmed", "revised", "cleared", "uncleared", "status"]
 
@@ -143,7 +144,6 @@ class Announcer:
         self, thread: _Thread, kind: NoticeType, event: EventDiagnosis, time_s: float, message: str
     ) -> Notice:
         thread.said, thread.was_early = event, thread.standing.stage == "early"
-        message = message[0].upper() + message[1:]
         return Notice(
             type=kind,
             time_s=round(time_s, 6),
@@ -191,10 +191,4 @@ def _says_more(event: EventDiagnosis, said: EventDiagnosis) -> bool:
 
 
 def _in_words(event: EventDiagnosis) -> str:
-    if event.verdict != "earth_fault":
-        return (
-            event.verdict.replace("_", " ") + (f" ({event.kind})" if event.kind else "") + f" on {event.bus}"
-        )
-    places = {"feeder": event.feeder, "elsewhere": f"{event.bus} or an unrecorded feeder"}
-    place = places.get(event.location) or f"{event.bus}, feeder unknown"
-    return f"earth fault on {place}" + (f", phase {event.phase}" if event.phase else "")
+    return headline(event) + ("" if event.feeder else f" ({event.bus})")

@@ -1,25 +1,24 @@
 """Diagnose one recording: understand the station, find the events, judge each, and pick the main one."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earthfault.core.bus import Bus
-from earthfault.core.diagnosis import Answer, Diagnosis, EventDiagnosis
+from earthfault.core.diagnosis import GRAVEST_FIRST, Answer, Diagnosis, EventDiagnosis
+from earthfault.core.finding import Finding
 from earthfault.core.origin import ModelStamp, Origin
 from earthfault.core.recording import Recording
 from earthfault.diagnosis.judging import judge_events
+from earthfault.diagnosis.settings import as_site
 from earthfault.io import read
-from earthfault.io.folders import find_partner
+from earthfault.io.folders import record_files
 from earthfault.methods import Method, Selective, as_method
 from earthfault.station.assemble import understand
 
 if TYPE_CHECKING:
     from earthfault.station.site import Site
-
-_GRAVITY = {"earth_fault": 4, "undetermined": 3, "other_fault": 2, "disturbance": 1, "no_event": 0}
 
 
 def diagnose(
@@ -37,11 +36,7 @@ def diagnose(
     `model` is one made by `earthfault train`; it implies its method.
     Raises an `EarthfaultError` where the file cannot be read or its channels cannot be understood.
     """
-    judge = as_method(method, model)
-    if isinstance(site, str | Path):
-        from earthfault.station.site import load_site
-
-        site = load_site(site)
+    judge, site = as_method(method, model), as_site(site)
     recording = source if isinstance(source, Recording) else read(source, encoding=encoding, rate_hz=rate_hz)
     station = understand(recording, site)
     station.require_voltages()
@@ -64,7 +59,7 @@ def diagnose(
             if station.buses
             else "No live voltage was found.",
         )
-    findings = station.findings + tuple(finding for event in events for finding in event.findings)
+    findings = (*station.findings, *_findings_of(events, main))
     common = {field.name: getattr(answer, field.name) for field in fields(Answer)}
     common["findings"] = tuple(dict.fromkeys(findings))
     return Diagnosis(
@@ -73,6 +68,7 @@ def diagnose(
         method=judge.name,
         events=tuple(events),
         main_event=main,
+        bay_offsets=recording.bay_offsets,
         origin=Origin.of(
             recording,
             _files(recording),
@@ -85,13 +81,19 @@ def diagnose(
     )
 
 
+def _findings_of(events: list[EventDiagnosis], main: int | None) -> Iterator[Finding]:
+    """A doubt about a lesser event says so, or it would be read as one about the record's verdict."""
+    for number, event in enumerate(events):
+        which = "another event" if event.onset_s is None else f"the event at {event.onset_s:.4f} s"
+        for finding in event.findings:
+            is_aside = finding.code == "methods_disagree" and number != main
+            yield replace(finding, message=f"On {which}: {finding.message}") if is_aside else finding
+
+
 def _files(recording: Recording) -> Iterator[Path]:
     """Every file that it was read from, with both halves of a COMTRADE pair."""
     for path in recording.sources or filter(None, [recording.path]):
-        yield path
-        if other := {".cfg": ".dat", ".dat": ".cfg"}.get(path.suffix.lower()):
-            with suppress(OSError):
-                yield from filter(None, [find_partner(path, other)])
+        yield from record_files(path)
 
 
 def _mean_rate_hz(recording: Recording) -> float | None:
@@ -114,8 +116,8 @@ def _main_event(events: list[EventDiagnosis]) -> int | None:
     """The gravest verdict. Among those of about the largest size, the first that names a feeder."""
     if not events:
         return None
-    gravest = max(_GRAVITY[event.verdict] for event in events)
-    rivals = [k for k, event in enumerate(events) if _GRAVITY[event.verdict] == gravest]
+    gravest = min((event.verdict for event in events), key=GRAVEST_FIRST.index)
+    rivals = [k for k, event in enumerate(events) if event.verdict == gravest]
     largest = max(events[k].u0_percent or 0 for k in rivals)
     large = [k for k in rivals if (events[k].u0_percent or 0) >= 0.25 * largest]
     return next((k for k in large if events[k].location == "feeder"), large[0])

@@ -96,7 +96,7 @@ def page_contents(diagnosis: Diagnosis) -> Spec:
 
 
 def _title(diagnosis: Diagnosis, recording: Recording) -> str:
-    if diagnosis.file:
+    if diagnosis.file and len(recording.sources) < 2:
         return PurePath(diagnosis.file).name
     names = [path.name for path in recording.sources]
     return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3) or "Recording in memory"

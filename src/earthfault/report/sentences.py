@@ -4,34 +4,9 @@ from datetime import datetime, timedelta
 
 from earthfault.core.diagnosis import Answer, Diagnosis
 from earthfault.core.recording import Recording
+from earthfault.core.wording import confidence, headline, kind
 
-_KINDS = {
-    "in_progress": "already in progress",
-    "vt_fuse": "blown VT fuse",
-    "standing_u0": "standing U0",
-    "coupled": "coupled from another section",
-    "high_impedance": "high impedance",
-    "self_clearing": "self-clearing",
-    "multi_phase": "several phases",
-}
 _MOST_LISTED = 12
-_VERDICTS = {"other_fault": "Another kind of fault", "no_event": "No event"}
-
-
-def words(name: str) -> str:
-    return name.replace("_", " ")
-
-
-def headline(answer: Answer) -> str:
-    text = _VERDICTS.get(answer.verdict) or words(answer.verdict).capitalize()
-    if answer.verdict == "earth_fault":
-        unplaced = (
-            " on the bus or an unrecorded feeder" if answer.location == "elsewhere" else ", feeder unknown"
-        )
-        text += f" on {answer.feeder}" if answer.feeder else unplaced
-    elif answer.kind:
-        text += f": {kind(answer)}"
-    return text + (f", phase {answer.phase}" if answer.phase else "")
 
 
 def sentence(answer: Answer) -> str:
@@ -43,10 +18,6 @@ def sentence(answer: Answer) -> str:
     if answer.verdict == "disturbance" and isinstance(answer, Diagnosis):
         return f"No earth fault. {text}."
     return f"{text}."
-
-
-def kind(answer: Answer) -> str:
-    return _KINDS.get(answer.kind or "") or words(answer.kind or "")
 
 
 def ohms(value: float) -> str:
@@ -94,7 +65,7 @@ def facts(answer: Answer, start: datetime | None) -> list[tuple[str, str]]:
     onset = f"{answer.onset_s:.4f} s" if answer.onset_s is not None else "not seen" * is_fault
     resistance = "not measurable" * is_fault if answer.resistance_ohm is None else ohms(answer.resistance_ohm)
     rows = [
-        ("Confidence", f"{answer.confidence:.2f}"),
+        ("Confidence", confidence(answer)),
         ("Kind", kind(answer) * is_fault),
         ("Phase", answer.phase or "unknown" * is_fault),
         ("Onset", onset),
@@ -106,6 +77,6 @@ def facts(answer: Answer, start: datetime | None) -> list[tuple[str, str]]:
         ("Strikes", str(answer.strikes) if (answer.strikes or 0) > 1 else ""),
         ("Resistance", resistance),
         ("Fault current", "" if answer.current_a is None else f"{answer.current_a:g} A"),
-        ("Change in U0", "" if answer.u0_percent is None else f"{answer.u0_percent:g}%"),
+        ("Change in U0's fundamental", "" if answer.u0_percent is None else f"{answer.u0_percent:g}%"),
     ]
     return [(name, value) for name, value in rows if value]

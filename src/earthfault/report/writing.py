@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from earthfault.core.diagnosis import Diagnosis
 from earthfault.core.errors import WriteError
-from earthfault.core.files import replacing
+from earthfault.core.files import is_same_file, replacing
 from earthfault.report.contents import page_contents
 from earthfault.report.templates import FOLDER, render
 
@@ -23,7 +23,7 @@ def write_report(diagnosis: Diagnosis, path: str | Path, *, assets: str | Path |
     """
     path = Path(path)
     contents = page_contents(diagnosis)
-    if any(_is_same_file(path, file.path) for file in contents["origin"].files):
+    if any(is_same_file(path, file.path) for file in contents["origin"].files):
         raise WriteError(f"{path}: is the recording itself. Give the report another name, such as out.html.")
     if assets is not None and not (Path(assets) / SCRIPT_NAME).exists():
         write_assets(assets)
@@ -46,13 +46,6 @@ def _script() -> bytes:
     from plotly.offline import get_plotlyjs
 
     return get_plotlyjs().encode() + b";\n" + (FOLDER / "report.js").read_bytes()
-
-
-def _is_same_file(one: Path, other: Path) -> bool:
-    try:
-        return one.samefile(other)
-    except OSError:
-        return False
 
 
 def _link(target: Path, folder: Path) -> str:

@@ -41,7 +41,7 @@ def read_table(path: Path, encoding: str | None, rate_hz: float | None) -> Recor
         try:
             # Numbers in a damaged file can overflow; they end as missing samples or as an error.
             with np.errstate(all="ignore"):
-                found[sheet.name] = _read_sheet(sheet, path, rate_hz)
+                found[sheet.name] = read_sheet(sheet, path, rate_hz)
         except ReadError as error:
             errors.append(type(error)(f"sheet {sheet.name!r}: {error}") if sheet.name else error)
         if len(found) > 1:
@@ -53,7 +53,7 @@ def read_table(path: Path, encoding: str | None, rate_hz: float | None) -> Recor
     raise errors[0] if errors else NotARecordingError("is an empty workbook.")
 
 
-def _read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
+def read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
     blocks = sheet.blocks()
     opening = next(blocks, "")
     head = opening.split("\n", HEAD_LINES)[:-1]

@@ -15,14 +15,15 @@ from earthfault.batch.examiner import PAGE_NAME, Pages
 from earthfault.batch.journal import Journal
 from earthfault.batch.outcome import Row
 from earthfault.batch.run import Summary
-from earthfault.core.diagnosis import Answer
+from earthfault.core import wording
+from earthfault.core.diagnosis import GRAVEST_FIRST, Answer
 from earthfault.core.files import replacing
 from earthfault.report import sentences
 from earthfault.report.overview.repeats import repeats_in
+from earthfault.report.templates import render_in_parts
 from earthfault.report.writing import write_assets, write_report
 
 _LEFTOVER = re.compile(rf"{PAGE_NAME.pattern}|\.{PAGE_NAME.pattern}\.\d+\.part")
-_GRAVEST_FIRST = ("earth_fault", "undetermined", "other_fault", "disturbance", "no_event")
 _ANSWER_FIELDS = {field.name for field in fields(Answer)} - {"findings"}
 
 
@@ -41,17 +42,9 @@ class Overview:
         return Pages(folder, partial(write_report, assets=folder))
 
     def finish(self, journal: Journal, summary: Summary) -> None:
-        from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-        environment = Environment(
-            loader=FileSystemLoader(Path(__file__).parent),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        verdicts = [(name, sentences.words(name), summary.verdicts[name]) for name in _GRAVEST_FIRST]
-        page = environment.get_template("overview.html").generate(
+        verdicts = [(name, wording.words(name), summary.verdicts[name]) for name in GRAVEST_FIRST]
+        page = render_in_parts(
+            "overview.html",
             summary=summary,
             verdicts=verdicts,
             repeats=repeats_in(self._linked(journal.rows())),
@@ -90,11 +83,12 @@ def _shown(row: Row) -> dict[str, Any]:
     answer = Answer(**{name: value for name, value in row.items() if name in _ANSWER_FIELDS})
     unplaced = {"elsewhere": "bus or unrecorded", "unknown": "unknown"}.get(answer.location, "")
     return row | {
-        "rank": _GRAVEST_FIRST.index(answer.verdict),
-        "said": sentences.words(answer.verdict).capitalize(),
-        "kind": sentences.kind(answer),
+        "rank": GRAVEST_FIRST.index(answer.verdict),
+        "said": wording.words(answer.verdict).capitalize(),
+        "kind": wording.kind(answer),
         "place": answer.feeder or unplaced * (answer.verdict == "earth_fault"),
         "duration": sentences.duration(answer).replace("at least ", "≥\u00a0"),
         "resistance": "" if answer.resistance_ohm is None else sentences.ohms(answer.resistance_ohm),
-        "notes": ", ".join(map(sentences.words, row["findings"].split())),
+        "sureness": wording.confidence(answer),
+        "notes": ", ".join(map(wording.words, row["findings"].split())),
     }

@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,13 +17,13 @@ from earthfault.io.tables.body import Body, read_body
 from earthfault.io.tables.cells import Kind
 from earthfault.io.tables.clock import read_clock
 from earthfault.io.tables.layout import HEAD_LINES, find_layout
-from earthfault.io.tables.reader import _read_sheet
+from earthfault.io.tables.reader import read_sheet
 from earthfault.io.tables.sheets import SEPARATORS, Sheet
 from earthfault.io.tables.times import is_named_time, is_row_count
 from earthfault.io.text import choose_encoding, reading
 
 NAME = Path("standard input")
-_READ_BYTES = 1 << 20
+_MOST_SAMPLE_BYTES = 1 << 20
 _FEWEST_LINES = 64
 _MOST_LINES = 1 << 15
 """The head is the first 64 lines, or twice or four times as many, and so on, until they show the rate."""
@@ -35,8 +35,8 @@ _COARSE_HEAD_S = 1.0
 class TextStream:
     """Made once the head has come. `parts` then yields samples as soon as their lines are whole."""
 
-    def __init__(self, stream: io.BufferedIOBase, encoding: str | None, rate_hz: float | None) -> None:
-        self._blocks, self._stated_hz = _blocks(stream, encoding), rate_hz
+    def __init__(self, pieces: Iterable[bytes], encoding: str | None, rate_hz: float | None) -> None:
+        self._blocks, self._stated_hz = _blocks(filter(None, pieces), encoding), rate_hz
         self._lines: list[str] = []
         with reading(NAME):
             count = _FEWEST_LINES
@@ -63,7 +63,7 @@ class TextStream:
         try:
             self._layout = find_layout(head[:HEAD_LINES], SEPARATORS)
             with np.errstate(all="ignore"):
-                recording = _read_sheet(Sheet("", lambda: iter([text])), NAME, self._stated_hz)
+                recording = read_sheet(Sheet("", lambda: iter([text])), NAME, self._stated_hz)
         except ReadError:
             if is_last_try or count > 2 * HEAD_LINES:
                 raise
@@ -178,11 +178,11 @@ class _Clock:
         return lost
 
 
-def _blocks(stream: io.BufferedIOBase, encoding: str | None) -> Iterator[str]:
+def _blocks(pieces: Iterator[bytes], encoding: str | None) -> Iterator[str]:
     """Whole lines, as many as have come."""
     data = b""
-    while max(data.count(b"\n"), data.count(b"\r")) < _FEWEST_LINES and len(data) < _READ_BYTES:
-        if not (more := stream.read1(_READ_BYTES)):
+    while max(data.count(b"\n"), data.count(b"\r")) < _FEWEST_LINES and len(data) < _MOST_SAMPLE_BYTES:
+        if not (more := next(pieces, b"")):
             break
         data += more
     # Rows of figures read the same in every code page, and would drown the few words that differ.
@@ -201,7 +201,7 @@ def _blocks(stream: io.BufferedIOBase, encoding: str | None) -> Iterator[str]:
         if end:
             yield block + end
         check_limit(len(rest), MAX_HEADER_BYTES, "characters in one line")
-        data = stream.read1(_READ_BYTES)
+        data = next(pieces, b"")
         rest += decoder.decode(data, final=not data)
     if rest := rest.strip("\n\x1a"):
         yield rest + "\n"

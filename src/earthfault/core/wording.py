@@ -1,0 +1,45 @@
+"""A verdict's headline, the same in the terminal, the report and the monitor's notices."""
+
+from earthfault.core.diagnosis import Answer
+
+_KINDS = {
+    "in_progress": "already in progress",
+    "vt_fuse": "blown VT fuse",
+    "standing_u0": "standing U0",
+    "coupled": "coupled from another section",
+    "self_clearing": "self-clearing",
+    "multi_phase": "several phases",
+}
+_VERDICTS = {"other_fault": "Another kind of fault"}
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def kind(answer: Answer) -> str:
+    return _KINDS.get(answer.kind or "") or words(answer.kind or "")
+
+
+def confidence(answer: Answer) -> str:
+    """Never rounded up to certainty."""
+    return f"{min(answer.confidence, 0.99):.2f}"
+
+
+def headline(answer: Answer) -> str:
+    """An earth fault by its place, and any other event by its kind."""
+    text = _VERDICTS.get(answer.verdict) or words(answer.verdict).capitalize()
+    if answer.verdict == "earth_fault":
+        unplaced = (
+            " on the bus or an unrecorded feeder" if answer.location == "elsewhere" else ", feeder unknown"
+        )
+        text += f" on {answer.feeder}" if answer.feeder else unplaced
+    elif answer.kind:
+        text += f": {kind(answer)}"
+    return text + (f", phase {answer.phase}" if answer.phase else "")
+
+
+def headline_with_kind(answer: Answer) -> str:
+    return headline(answer) + (
+        f" ({kind(answer)})" if answer.verdict == "earth_fault" and answer.kind else ""
+    )
