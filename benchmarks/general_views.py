@@ -66,7 +66,7 @@ if __name__ == "__main__":
             recipe,
             objective=GENERAL,
             validation=held,
-            augment=dataset.unpacked,
+            augment=lambda batch, _: dataset.unpacked(batch),
         )
         print(
             f"{name:15} loss {fitted.history.validation_loss[-1]:.4f}",

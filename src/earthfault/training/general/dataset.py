@@ -32,6 +32,7 @@ PLACE, PHASE, LOG_OHMS, LOG_CYCLES, SUBSTATION, REVERSED = range(len(KINDS), len
 _LEVELS = 127 / LIMIT
 """Waves are kept as bytes."""
 _SUBSTATIONS_IN_A_SHARD = 50
+_JITTER, _NOISE = 1, 0.04
 
 Example = tuple[Inputs, list[float]]
 
@@ -104,11 +105,22 @@ def packed(examples: Iterable[Example | None]) -> Arrays:
     return arrays
 
 
-def unpacked(batch: Examples, _rng: object = None) -> Examples:
+def unpacked(batch: Examples) -> Examples:
     """With the values that the model takes."""
     inputs = {
         name: x * np.float32(1 / _LEVELS) if x.dtype == np.int8 else x for name, x in batch.inputs.items()
     }
+    return Examples(inputs, batch.targets)
+
+
+def jittered(batch: Examples, rng: np.random.Generator) -> Examples:
+    """Unpacked, with the onset moved a little and noise on the numbers, so as not to learn them by heart."""
+    shift, inputs = int(rng.integers(-_JITTER, _JITTER + 1)), unpacked(batch).inputs
+    for name, x in inputs.items():
+        if name.endswith("waves"):
+            inputs[name] = np.roll(x, shift, axis=-1)
+        else:
+            inputs[name] = x + _NOISE * rng.standard_normal(x.shape, dtype=np.float32) * (x != 0)
     return Examples(inputs, batch.targets)
 
 

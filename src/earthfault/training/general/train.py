@@ -49,7 +49,7 @@ def train_general(
         optimiser="muon",
         learning_rate=3e-3,
         momentum=0.95,
-        weight_decay=0.1,
+        weight_decay=0.25,
         batch_size=384,
         iterations=iterations,
         schedule="cosine",
@@ -170,7 +170,7 @@ def _fitted(
         groups,
         recipe,
         objective=GENERAL,
-        augment=dataset.unpacked,
+        augment=dataset.jittered,
         checkpoint=destination.checkpoint,
         progress=progress,
     )
