@@ -8,10 +8,11 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
+
+from earthfault.simulation.compiling import jit
 
 WIDTH = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -22,14 +23,12 @@ _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 def compiled(function: _Function) -> _Function:
     """Compile once, keep the result on disk, and release the interpreter lock while it runs."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(_Function, jit(function))
 
 
 def kernel(function: _Function) -> _Function:
     """As `compiled`, for code that allocates nothing: counting references would cost more than its work."""
-    jit: Any = numba.njit
-    options = {"_nrt": False, "forceinline": True, "fastmath": set(_FUSED)}
-    return cast(_Function, jit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    return cast(_Function, jit(function, _nrt=False, forceinline=True, fastmath=set(_FUSED)))
 
 
 class _LanesType(types.Type):

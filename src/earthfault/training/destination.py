@@ -1,9 +1,9 @@
 """Where a `train` command writes: the model, and beside it what an interrupted run needs to go on."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from earthfault.core.errors import WriteError
 from earthfault.methods.model import model_files
@@ -11,9 +11,12 @@ from earthfault.methods.model import model_files
 
 def require_writable(file: Path) -> None:
     """Make its folder, and raise if nothing can be written there."""
+    # Not `tempfile`: on Windows it tries name after name in a read-only folder, for hours.
+    probe = file.with_name(f".{os.getpid()}.probe")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=file.parent).close()
+        probe.touch()
+        probe.unlink(missing_ok=True)
     except OSError as error:
         raise WriteError(
             f"{file.parent}: cannot be written to as a folder ({error.strerror}). Choose another --out."
