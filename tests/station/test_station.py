@@ -1,12 +1,17 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from lumped import PEAK_V, codes, lumped_record, only, renamed, samples, scaled
 
-from earthfault import Channel, EarthfaultError, Recording, diagnose
+import earthfault
+from earthfault import Channel, EarthfaultError, Recording
 from earthfault.station.assemble import understand
 from earthfault.station.site import load_site, save_site
+
+# These tests are about the station, and so must not hang on a trained model.
+diagnose = partial(earthfault.diagnose, method="relay")
 
 RECORD = lumped_record()
 TRUE_U0 = RECORD.analog[3] / 3
