@@ -1,0 +1,68 @@
+"""The manual's links lead somewhere, and it names all that the package offers."""
+
+import re
+from importlib import import_module
+from itertools import pairwise
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from manual import PAGES, ROOT, each_page, tokens
+from typer.main import get_command
+
+from earthfault.cli import app
+
+
+def links(page):
+    for token in tokens(page):
+        for child in token.children or ():
+            if target := child.attrs.get("href") or child.attrs.get("src"):
+                yield urlsplit(target)
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    for opening, heading in pairwise(tokens(page)):
+        if opening.type == "heading_open":
+            text = "".join(child.content for child in heading.children)
+            yield re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-")
+
+
+@each_page
+def test_links_and_anchors_lead_somewhere(page):
+    broken = []
+    for link in links(page):
+        target = (page.parent / unquote(link.path)).resolve() if link.path else page
+        is_found = target.exists() and (not link.fragment or unquote(link.fragment) in anchors(target))
+        if not link.scheme and not is_found:
+            broken.append(link.geturl())
+    assert not broken
+
+
+@each_page
+def test_the_scripts_and_tests_that_are_named_exist(page):
+    named = re.findall(r"\b(?:benchmarks|fuzz|tests)/[\w/]+\.py", page.read_text(encoding="utf-8"))
+    assert not [name for name in named if not (ROOT / name).is_file()]
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    listed = {ROOT / link.path for link in links(readme)}
+    assert not [page.name for page in others if page not in listed]
+
+
+@pytest.mark.parametrize("package", ["", ".io", ".report", ".simulation"])
+def test_the_api_page_has_every_public_name(package):
+    named = re.findall(r"`(\w+)", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"))
+    assert not set(import_module(f"earthfault{package}").__all__) - set(named)
+
+
+def test_every_option_is_in_the_manual():
+    def missing(command):
+        for parameter in command.params:
+            if parameter.opts[0].startswith("--") and not named & set(parameter.opts):
+                yield f"{command.name} {parameter.opts[0]}"
+        for inner in getattr(command, "commands", {}).values():
+            yield from missing(inner)
+
+    named = {option for page in PAGES for option in re.findall(r"--[\w-]+", page.read_text(encoding="utf-8"))}
+    assert not list(missing(get_command(app)))
