@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -106,12 +107,15 @@ class Model:
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Floats]:
         """The outputs by name, for a batch of inputs by name. Any type of number is taken as float32."""
         names = [port.name for port in self._session.get_outputs()]
+        count = len(next(iter(inputs.values())))
         parts = [
             self._session.run(
                 names, {name: np.asarray(x[start : start + _BATCH], np.float32) for name, x in inputs.items()}
             )
-            for start in range(0, len(next(iter(inputs.values()))), _BATCH)
+            for start in range(0, count, _BATCH)
         ]
+        if len(parts) == 1:
+            return dict(zip(names, parts[0], strict=True))
         return {name: np.concatenate([part[k] for part in parts]) for k, name in enumerate(names)}
 
     def damaged(self, cause: str) -> ModelError:
@@ -121,6 +125,16 @@ class Model:
 def load_model(path: str | Path | None, method: str) -> Model:
     """The model at `path`, or the shipped one, checked against its card and against `method`."""
     path = SHIPPED / f"{method}.onnx" if path is None else Path(path)
+    try:
+        stamps = tuple((s.st_ino, s.st_size, s.st_mtime_ns) for s in map(Path.stat, model_files(path)))
+    except OSError:
+        stamps = ()  # Loading it will name what is missing.
+    return _loaded(path, method, stamps)
+
+
+@lru_cache(maxsize=4)
+def _loaded(path: Path, method: str, _stamps: object) -> Model:
+    """Opening a model takes longer than a diagnosis, so it is kept while its files stay as they are."""
     card, onnx_file = read_card(path), model_files(path)[0]
     if card.method != method:
         raise ModelError(

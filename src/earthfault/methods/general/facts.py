@@ -15,6 +15,7 @@ from earthfault.methods.relay.drive import feeder_misfits
 from earthfault.methods.relay.nature import Nature
 from earthfault.methods.relay.principles import PRINCIPLES
 from earthfault.transforms.phasors import cycle_phasors
+from earthfault.transforms.rows import difference, energy, variance
 
 BUS_FACTS, PHASE_FACTS, FEEDER_FACTS = 118, 85, 112
 
@@ -30,7 +31,7 @@ def bus_facts(case: Case, nature: Nature) -> Floats:
     signals, window = case.signals, case.signals.window
     bus, supply, change, shifts = window.bus, signals.supply, signals.u0_phasors, signals.shifts
     cycles = _by_cycle(window.u0_change, window.onset, window.period, len(change))
-    rest = np.sqrt(np.maximum(2 * cycles.var(axis=1) - shifts**2, 0))
+    rest = np.sqrt(np.maximum(2 * variance(cycles) - shifts**2, 0))
     load = np.abs(supply.currents[:, 0]).max(initial=0) + TINY
     moved = np.abs(supply.currents[:, 1:] - supply.currents[:, :1]).max(axis=0, initial=0)
     peak = signals.peak + 1e-5
@@ -41,7 +42,7 @@ def bus_facts(case: Case, nature: Nature) -> Floats:
         shifts / (shifts.max() + TINY),
         np.abs(supply.u0[1:]),
         np.append(0, _soft(np.angle(change[1:] * change[:-1].conj()), 0.05)),
-        np.abs(cycles.mean(axis=1)) / peak,
+        np.abs(cycles.sum(axis=1)) / (cycles.shape[1] * peak),
         _soft(supply.level[1:] - supply.level[0], 0.005),
     ]
     steps = np.abs(signals.strikes.steps)
@@ -140,19 +141,18 @@ def feeder_facts(case: Case, currents: Floats, sizes: Floats, lead: int) -> Floa
     means = _span_means(len(change))
     phasors = cycle_phasors(scaled[:, window.onset :], window.period)[:, : len(change)]
     against_u0 = (phasors * _direction(change).conj()) @ means
-    energy = (_by_cycle(scaled, window.onset, window.period, len(change)) ** 2).mean(axis=2) @ means
+    power = energy(_by_cycle(scaled, window.onset, window.period, len(change))) @ means / round(window.period)
     first = scaled[:, signals.first_strike : signals.first_strike + round(2 * window.period)]
     wired = first * (np.append(signs, 0) * sizes)[:, None]
-    hiss = np.diff(scaled[:, : window.onset if window.onset > 8 else None], 2).std(axis=1) / 2.45
-    early = np.sqrt((first**2).mean(axis=1))
+    hiss = np.sqrt(variance(difference(scaled[:, : window.onset if window.onset > 8 else None], 2))) / 2.45
+    early = np.sqrt(energy(first) / first.shape[1])
     loudness = [sizes / sizes[:-1].max(), early * sizes / (early * sizes)[:-1].max().clip(TINY), hiss, early]
     banded = np.vstack([signals.currents, -signs @ signals.currents])
-    fits = [
-        _fit(signals.u0_terms[:, span], banded[:, span])
-        for span in (signals.span(cycles, signals.first_strike) for cycles in _FITTED_CYCLES)
-    ]
+    spans = np.zeros((len(_FITTED_CYCLES), 1, banded.shape[1]))
+    for span, cycles in zip(spans, _FITTED_CYCLES, strict=True):
+        span[0, signals.span(cycles, signals.first_strike)] = 1
     facts[:, 2:63] = np.vstack([
-        *fits,
+        *_fit(signals.u0_terms * spans, banded * spans),
         _log(np.array(loudness), 1e-3),
         loudness[0].clip(max=3),
         _likeness(first, wired.sum(axis=0) - wired),
@@ -161,7 +161,7 @@ def feeder_facts(case: Case, currents: Floats, sizes: Floats, lead: int) -> Floa
         against_u0.real.T,
         against_u0.imag.T,
         _soft(_direction(against_u0).real, 0.05).T,
-        _log(energy, 1e-3).T,
+        _log(power, 1e-3).T,
     ]).T  # fmt: skip
     probabilities = case.placement.probabilities
     facts[:, 63], facts[:, 64] = (
@@ -185,8 +185,7 @@ def _recorded_facts(case: Case, sizes: Floats) -> Floats:
     assert placement is not None
     fit, supply = placement.fit, signals.supply
     scores = np.zeros((len(_PRINCIPLE_ROWS), len(feeders)))
-    for evidence in placement.evidence:
-        scores[_PRINCIPLE_ROWS[evidence.name]] = [row.score for row in evidence.scores]
+    scores[[_PRINCIPLE_ROWS[name] for name in placement.scores]] = list(placement.scores.values())
     capacitance = fit.capacitance.max(axis=0)
     others = capacitance.sum() - capacitance
     least = 1e-3 * max(capacitance.max(), fit.backfeed.max()) + TINY
@@ -201,7 +200,7 @@ def _recorded_facts(case: Case, sizes: Floats) -> Floats:
     ]
     return np.vstack([
         np.transpose(notes),
-        scores * placement.signs,
+        scores.round(3) * placement.signs,
         placement.signs,
         np.minimum(placement.sign_odds, 12) / 4,
         signals.stand_out,
@@ -217,16 +216,17 @@ def _recorded_facts(case: Case, sizes: Floats) -> Floats:
 
 def _fit(terms: Floats, currents: Floats) -> Floats:
     """Each term's correlation with each current, its share in a joint fit, and what that leaves over."""
-    terms = terms / (np.sqrt((terms**2).sum(axis=1, keepdims=True)) + TINY)
-    cross = terms @ currents.T / (np.sqrt((currents**2).sum(axis=1)) + TINY)
-    shares = np.linalg.solve(terms @ terms.T + 1e-4 * np.eye(len(terms)), cross)
-    return np.vstack([cross, _soft(shares, 0.05), _log(1 - (shares * cross).sum(axis=0), 1e-4)])
+    terms, currents = (x / (np.sqrt(energy(x))[..., None] + TINY) for x in (terms, currents))
+    cross = terms @ currents.mT
+    shares = np.linalg.solve(terms @ terms.mT + 1e-4 * np.eye(terms.shape[-2]), cross)
+    left = 1 - (shares * cross).sum(axis=-2, keepdims=True)
+    return np.concatenate([cross, _soft(shares, 0.05), _log(left, 1e-4)], axis=-2)
 
 
 def _likeness(first: Floats, second: Floats) -> Floats:
     """Their correlation, stretched near 1 and -1."""
-    sizes = np.sqrt((first**2).sum(axis=-1) * (second**2).sum(axis=-1))
-    return np.arctanh(0.9995 * (first * second).sum(axis=-1) / (sizes + TINY)) / 2
+    sizes = np.sqrt(energy(first) * energy(second))
+    return np.arctanh(0.9995 * np.vecdot(first, second) / (sizes + TINY)) / 2
 
 
 def _by_cycle(x: Floats, start: int, period: float, count: int) -> Floats:

@@ -11,6 +11,7 @@ from earthfault.methods.relay import lookalikes
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.nature import Nature
 from earthfault.methods.relay.phase import faulted_phase
+from earthfault.transforms.rows import energy
 
 VERSION = 1
 """A model's card names it. Whatever moves an input, in the relay method too, needs a new one."""
@@ -63,5 +64,6 @@ def _currents(case: Case) -> Floats:
 
 def _sizes(case: Case, currents: Floats) -> Floats:
     window = case.signals.window
-    sizes = np.sqrt((currents[:, window.onset : window.onset + round(4 * window.period)] ** 2).mean(axis=1))
+    first = currents[:, window.onset : window.onset + round(4 * window.period)]
+    sizes = np.sqrt(energy(first) / first.shape[1])
     return sizes + 1e-4 * sizes.max() + TINY
