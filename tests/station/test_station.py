@@ -262,3 +262,13 @@ def test_a_bad_site_file_names_its_problem(tmp_path, old, new, message):
     (tmp_path / "site.toml").write_text(SITE_1.replace(old, new))
     with pytest.raises(EarthfaultError, match=message):
         diagnose(NAMELESS, site=tmp_path / "site.toml")
+
+
+def test_a_stated_skew_is_taken_out():
+    whole = lumped_record(3000, rate_hz=3200, noise=0)
+    analog, channels = whole.analog[:, :-2:2].copy(), list(whole.channels)
+    analog[5], channels[5] = whole.analog[5, 1:-1:2], replace(channels[5], skew_s=1 / 3200)
+    skewed = replace(whole, channels=tuple(channels), analog=analog, time_s=whole.time_s[:-2:2])
+    truth = whole.analog[5, :-2:2]
+    assert np.abs(analog[5] - truth)[200:].max() > 0.05 * truth.max()
+    assert np.abs(understand(skewed).buses[0].residuals[1] - truth)[200:].max() < 0.002 * truth.max()

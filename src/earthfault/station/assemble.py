@@ -9,6 +9,7 @@ from earthfault.core.bus import Bus
 from earthfault.core.errors import StationError
 from earthfault.core.finding import Finding
 from earthfault.core.recording import Recording
+from earthfault.io.skew import without_skew
 from earthfault.station.currents import CurrentAudit
 from earthfault.station.frequency import measured_frequency, nominal_frequency
 from earthfault.station.layout import BayLayout, Layout, SectionLayout, present
@@ -57,7 +58,7 @@ class Station:
 
 def understand(recording: Recording, site: "Site | None" = None) -> Station:
     """Find the channels' roles, or take them from `site`, and audit the measurement."""
-    stretches, findings = even_stretches(recording)
+    stretches, findings = even_stretches(without_skew(recording))
     layout = site.layout_for(recording) if site else None
     if stretches:
         longest = max(stretches, key=lambda stretch: stretch.signals.shape[1])
