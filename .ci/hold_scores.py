@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-held = json.loads(Path(__file__).with_name("scores.json").read_text())
+held = json.loads(Path(__file__).with_name("scores.json").read_text(encoding="utf-8"))
 scored = {group["folder"]: group for group in json.load(sys.stdin)["groups"] if group["group"] is None}
 drops = []
 for folder, limits in held.items():

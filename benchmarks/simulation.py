@@ -214,7 +214,7 @@ def process_s(*command):
 def beside_ngspice(scenario, step_s=None):
     """ngspice's time, and how far the two differ through exact instruments."""
     scenario = scenario.replace(instruments=sim.Instruments(rate_hz=scenario.instruments.rate_hz))
-    Path("case.cir").write_text(sim.netlist(scenario, step_s or Run(scenario).step_s))
+    Path("case.cir").write_text(sim.netlist(scenario, step_s or Run(scenario).step_s), encoding="utf-8")
     taken_s = process_s("ngspice", "-b", "-r", "case.raw", "case.cir")
     return taken_s, worst_error(sim.run(scenario).recording, sim.read_answer(scenario, "case.raw"))
 

@@ -30,7 +30,7 @@ def fuzz(name: str, folder: Path, end: float) -> None:
         (folder / "corpus" / f"seed-{number}").write_bytes(seed)
         target.check(seed, scratch)
     words = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in target.words.split())
-    (folder / "words").write_text("".join(f'"{word}"\n' for word in words))
+    (folder / "words").write_text("".join(f'"{word}"\n' for word in words), encoding="utf-8")
     warnings.simplefilter("error", RuntimeWarning)
 
     def try_one(data: bytes) -> None:
@@ -44,7 +44,9 @@ def fuzz(name: str, folder: Path, end: float) -> None:
             kept = folder / f"failure-{type(error).__name__}-{Path(own.filename).stem}-{own.lineno}"
             if not kept.exists():
                 kept.write_bytes(data)
-                kept.with_suffix(".txt").write_text(traceback.format_exc(), errors="replace")
+                kept.with_suffix(".txt").write_text(
+                    traceback.format_exc(), encoding="utf-8", errors="replace"
+                )
 
     flags = [
         f"-max_total_time={max(1, round(end - time.time()))}",
