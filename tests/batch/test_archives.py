@@ -189,6 +189,22 @@ def test_other_slips_lose_nothing(folder, tmp_path):
         diagnose_archive(folder, csv=tmp_path / "b.csv", each=lambda _: run(folder, csv=tmp_path / "b.csv"))
 
 
+@pytest.mark.parametrize("option", ["csv", "report"])
+def test_a_file_of_another_kind_is_not_replaced(folder, tmp_path, option):
+    (tmp_path / "thesis.docx").write_bytes(b"PK\x03\x04 three years' work")
+    before = contents(tmp_path)
+    for name in ["thesis.docx", "x" * 300, *["new.pdf"] * (option == "report")]:
+        with pytest.raises(WriteError, match="Nothing was written"):
+            run(folder, **{option: tmp_path / name})
+    assert contents(tmp_path) == before
+    assert [run(folder / "r2.cfg", **{option: tmp_path / "out"})[0].kept for _ in range(2)] == [0, 1]
+
+
+def test_a_path_that_cannot_be_looked_at_stops_nothing(folder, tmp_path):
+    summary, _ = run([tmp_path / ("x" * 300 + ".cfg"), folder], csv=tmp_path / "out.csv")
+    assert (summary.records, summary.errors) == (4, 1)
+
+
 def test_a_table_that_is_open_elsewhere_costs_no_work(folder, tmp_path, monkeypatch):
     def refuse(*_):
         raise PermissionError(13, "Access is denied")

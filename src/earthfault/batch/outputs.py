@@ -1,14 +1,14 @@
 """The check that no output takes the place of an input, or becomes one."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from earthfault.batch.sources import SEARCHED_SUFFIXES, TRUTH
 from earthfault.batch.table import is_our_table
 from earthfault.core.errors import NotARecordingError, ReadError, WriteError
-from earthfault.core.files import is_same_file
+from earthfault.core.files import is_folder, is_same_file
 from earthfault.io import read
 from earthfault.io.folders import COMTRADE_SUFFIXES, TABLE_SUFFIXES, find_recordings, record_files
 
@@ -16,15 +16,46 @@ _RESERVED_SUFFIXES = (*COMTRADE_SUFFIXES, ".hdr", ".inf", ".zip", ".xlsx", ".tom
 """Of what is read, or goes with it. No output of ours is such a file."""
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
+def check_outputs(
+    inputs: Sequence[Path],
+    *,
+    table: Path | None = None,
+    page: Path | None = None,
+    journal: Path | None = None,
+) -> None:
     """`inputs` are the files and folders that were named, the site file and the model."""
     places: set[str] = set()
-    for output in filter(None, outputs):
-        place = os.path.realpath(output).casefold()
-        problem = "is named for two outputs" if place in places else _problem(output, inputs)
+    # A journal is known by its content when it is opened.
+    for output, misfit in ((table, _misfit_as_table), (page, _misfit_as_page), (journal, None)):
+        if output is None:
+            continue
+        try:
+            place = os.path.realpath(output).casefold()
+            problem = "is named for two outputs" if place in places else _problem(output, inputs)
+            problem = problem or (misfit(output) if misfit else None)
+        except OSError as error:
+            problem = f"cannot be written ({error.strerror or error})"
         if problem:
             raise WriteError(f"{output}: {problem}. Nothing was written. Choose another name.")
         places.add(place)
+
+
+def _misfit_as_table(output: Path) -> str | None:
+    is_free = output.suffix.lower() == ".csv" or not _head(output) or is_our_table(output)
+    return None if is_free else "exists, and is no CSV file"
+
+
+def _misfit_as_page(output: Path) -> str | None:
+    if output.suffix.lower() == ".pdf":
+        return "a report is an .html page, which a browser can print to PDF"
+    is_free = output.suffix.lower() in (".html", ".htm") or _head(output).lstrip()[:9] in (b"", b"<!doctype")
+    return None if is_free else "exists, and is no HTML page"
+
+
+def _head(path: Path) -> bytes:
+    with suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as file:
+        return file.read(100)
+    return b""
 
 
 def _problem(output: Path, inputs: Sequence[Path]) -> str | None:
@@ -48,7 +79,7 @@ def _problem(output: Path, inputs: Sequence[Path]) -> str | None:
 
 def _files(inputs: Sequence[Path], search: bool) -> Iterator[Path]:
     for path in inputs:
-        if not path.is_dir():
+        if not is_folder(path):
             yield from record_files(path)
         elif search:
             with suppress(ReadError):

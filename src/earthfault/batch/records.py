@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from earthfault.core.errors import EarthfaultError, NotARecordingError
+from earthfault.core.files import is_folder
 from earthfault.io import find_recordings
 
 Result = TypeVar("Result")
@@ -32,7 +33,7 @@ def attempt(action: Callable[[Name], Result], path: Name) -> Result | Earthfault
 def each_record(paths: Iterable[Path], action: Callable[[Path], Result]) -> Iterator[Result | Failure]:
     """`action` on every file named and every recording in the folders named."""
     for path in paths:
-        if path.is_dir():
+        if is_folder(path):
             yield from _in_folder(path, action)
         else:
             yield _outcome(path, attempt(action, path))

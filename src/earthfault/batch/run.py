@@ -1,5 +1,6 @@
 """A whole run over an archive: its outputs, the journal that lets it go on, and what it comes to."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
@@ -72,11 +73,12 @@ def run_archive(
     """See `earthfault.diagnose_archive`."""
     inputs, table = each_pair_once([Path(path) for path in paths]), Path(csv) if csv else None
     examiner, summary = Examiner.of(**settings), Summary()
-    outputs = [path for path in (table, overview and overview.path) if path]
+    page = overview.path if overview else None
+    outputs = [path for path in (table, page) if path]
     journal = Path(journal) if journal else Path(f"{outputs[0]}.journal") if outputs else None
-    check_outputs([*outputs, journal], [*inputs, *examiner.own_files])
+    check_outputs([*inputs, *examiner.own_files], table=table, page=page, journal=journal)
     # A slip in the path must not replace the last run's outputs with a row that says so.
-    if outputs and not any(path.exists() for path in inputs):
+    if outputs and not any(map(os.path.exists, inputs)):
         raise ReadError(f"{inputs[0] if inputs else 'No path was given'}: there is no such file or folder.")
     with ExitStack() as stack:
         kept = stack.enter_context(open_journal(journal)) if journal else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earthfault.core.errors import EarthfaultError
+from earthfault.core.files import is_folder
 from earthfault.io.folders import RECORD_SUFFIXES, find_recordings, record_files
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def each_pair_once(paths: Sequence[Path]) -> list[Path]:
 
 def sources_in(path: Path) -> Iterator[Source]:
     """The file itself, or every possible record in the folder or zip."""
-    if not path.is_dir():
+    if not is_folder(path):
         yield from sources_of_file(path, is_named=True)
         return
     try:

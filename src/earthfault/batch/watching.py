@@ -18,6 +18,7 @@ from earthfault.batch.outputs import check_outputs
 from earthfault.batch.sources import SEARCHED_SUFFIXES, sources_of_file
 from earthfault.batch.workers import executor_for
 from earthfault.core.errors import ReadError
+from earthfault.core.files import is_folder
 from earthfault.io.folders import find_recordings, record_files
 
 SETTLE_S, PATIENCE_S = 1.0, 120.0
@@ -113,11 +114,11 @@ def watch(
     With a `journal`, a later watch goes on where this one stopped. `settings` are those of `diagnose`.
     """
     folder, journal = Path(folder), Path(journal) if journal else None
-    if not folder.is_dir():
+    if not is_folder(folder):
         raise ReadError(f"{folder}: is no folder. Check the path.")
     next(find_recordings(folder), None)  # If it cannot be listed, say so now.
     examiner = Examiner.of(**settings)
-    check_outputs([journal], [folder, *examiner.own_files])
+    check_outputs([folder, *examiner.own_files], journal=journal)
     with open_journal(journal) as kept, executor_for(1) as executor:
         if not kept.note(_BEGUN):
             # A file that is being copied will change, and count as new then.

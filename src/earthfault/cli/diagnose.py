@@ -1,5 +1,6 @@
 """The `diagnose` and `demo` commands."""
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from earthfault.cli.options import AsJson, Encoding, MethodName, ModelPath, Rate
 from earthfault.cli.terminal import complain, say, say_json, say_records
 from earthfault.cli.verdict import show_diagnosis
 from earthfault.core.errors import EarthfaultError
+from earthfault.core.files import is_folder
 
 if TYPE_CHECKING:
     from earthfault.batch.examiner import Settings
@@ -60,7 +62,7 @@ def diagnose(
         from earthfault.batch.sources import each_pair_once
 
         paths = each_pair_once(paths)
-    is_one_file = len(paths) == 1 and paths[0].suffix.lower() != ".zip" and not paths[0].is_dir()
+    is_one_file = len(paths) == 1 and paths[0].suffix.lower() != ".zip" and not is_folder(paths[0])
     if together and (scheduler or journal):
         raise EarthfaultError("--scheduler and --journal are for archives. Leave them out with --together.")
     if scheduler or journal or not (together or is_one_file):
@@ -102,7 +104,7 @@ def _diagnose_one(
     from earthfault.batch.table import write_table
 
     examiner = Examiner.of(**settings)
-    check_outputs([report, csv], [*paths, *examiner.own_files])
+    check_outputs([*paths, *examiner.own_files], table=csv, page=report)
 
     def run(path: Path) -> tuple["Diagnosis", Outcome]:
         if together:
@@ -115,7 +117,8 @@ def _diagnose_one(
 
     result = attempt(run, paths[0])
     if isinstance(result, EarthfaultError):
-        if csv and paths[0].exists():
+        # A slip in a path must not replace the last table with a row that says so.
+        if csv and all(map(os.path.exists, paths)):
             write_table(Outcome.failed(str(paths[0]), str(result)).rows, csv)
         say_records([Failure(str(paths[0]), str(result))], print, as_json)
         return

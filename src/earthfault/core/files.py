@@ -11,7 +11,7 @@ from earthfault.core.errors import WriteError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    scratch = path.parent / f".{path.name}.{os.getpid()}.part"
+    scratch = path.parent / f".{path.name[-80:]}.{os.getpid()}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
@@ -23,6 +23,11 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def is_folder(path: Path) -> bool:
+    """`Path.is_dir` raises for a path that is too long or barred. Reading it will say so, by name."""
+    return os.path.isdir(path)  # noqa: PTH112
 
 
 def is_same_file(one: Path, other: Path) -> bool:
