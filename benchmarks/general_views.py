@@ -1,6 +1,7 @@
 """Does the general model gain from the papers' images? Train it briefly with and without each of them."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from earthfault.training.general import dataset
 from earthfault.training.general.curriculum import PORTIONS
 from earthfault.training.general.network import GeneralNetwork
 from earthfault.training.general.objective import GENERAL, scores
-from earthfault.training.loop import Recipe, fit
+from earthfault.training.general.train import RECIPE
+from earthfault.training.loop import fit
 from earthfault.transforms.ewt import modified_ewt
 from earthfault.transforms.sdp import dot_pattern, strongest_modes
 
@@ -45,15 +47,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     shards = dataset.shards_of(PORTIONS, options.substations, 0, options.folder)
     plain = dataset.simulated_groups(shards, None, quietly)
-    recipe = Recipe(
-        optimiser="muon",
-        learning_rate=3e-3,
-        momentum=0.95,
-        weight_decay=0.1,
-        batch_size=384,
-        iterations=options.iterations,
-        schedule="cosine",
-        validate_every=options.iterations,
+    recipe = replace(
+        RECIPE, weight_decay=0.1, iterations=options.iterations, validate_every=options.iterations
     )
     for name in options.views:
         groups = [with_dots(group) for group in plain] if name == "dots" else plain

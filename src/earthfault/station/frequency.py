@@ -21,8 +21,8 @@ def nominal_frequency(signals: Floats, rate_hz: float, stated_hz: float | None, 
     if stated and not is_steady:
         return stated
     size = min(round(0.1 * rate_hz), signals.shape[1])
-    blocks = signals[:, : signals.shape[1] // size * size].reshape(len(signals), -1, size)
-    blocks = centred(blocks[:, :: max(1, blocks.shape[1] // round(10 * _LONGEST_LOOK_S))]).reshape(-1, size)
+    whole = signals[:, : signals.shape[1] // size * size].reshape(len(signals), -1, size)
+    blocks = centred(whole[:, :: max(1, whole.shape[1] // round(10 * _LONGEST_LOOK_S))]).reshape(-1, size)
     shares = (blocks @ _waves(size, rate_hz)) ** 2
     if not is_steady:
         # Each block counts alike, so that the standing unbalance weighs as much as a ring-down.

@@ -123,7 +123,7 @@ def fill_missing(signal: Floats, period: float) -> None:
         signal[:] = 0
         return
     edges = np.flatnonzero(np.diff(is_missing, prepend=False, append=False)).reshape(-1, 2)
-    rims = (edges - [1, 0]).ravel()
+    rims = (edges - np.array([1, 0], dtype=int)).ravel()
     rims = rims[(rims >= 0) & (rims < len(signal))]
     if len(rims):
         signal[is_missing] = np.interp(np.flatnonzero(is_missing), rims, signal[rims])

@@ -1,6 +1,7 @@
 """Train the general model from a seed, or tune one for a site."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import Any, cast
@@ -28,6 +29,15 @@ METHOD = "general"
 _HELD_OUT, _HELD_OUT_OF_A_SITE = 25, 4
 """One substation, or one of a site's records, in so many."""
 _FEWEST_RECORDS = 8
+RECIPE = Recipe(
+    optimiser="muon",
+    learning_rate=3e-3,
+    momentum=0.95,
+    weight_decay=0.25,
+    batch_size=384,
+    iterations=settings.SHIPPED_ITERATIONS,
+    schedule="cosine",
+)
 
 
 def train_general(
@@ -45,16 +55,7 @@ def train_general(
     substations = ceil(events / EVENTS_PER_SUBSTATION)
     shards = dataset.shards_of(PORTIONS, substations, seed, destination.shards)
     training, held = _split(dataset.simulated_groups(shards, workers, progress), _HELD_OUT)
-    recipe = Recipe(
-        optimiser="muon",
-        learning_rate=3e-3,
-        momentum=0.95,
-        weight_decay=0.25,
-        batch_size=384,
-        iterations=iterations,
-        schedule="cosine",
-        seed=seed,
-    )
+    recipe = replace(RECIPE, iterations=iterations, seed=seed)
     fitted = _fitted(GeneralNetwork, training, recipe, destination, progress)
     network = cast(GeneralNetwork, fitted.network)
     calibrate(network, held)
@@ -109,14 +110,7 @@ def tune_general(
     def build() -> GeneralNetwork:
         return cast(GeneralNetwork, load_weights(GeneralNetwork(), model))
 
-    recipe = Recipe(
-        optimiser="muon",
-        learning_rate=1e-4,
-        batch_size=384,
-        iterations=iterations,
-        schedule="cosine",
-        seed=seed,
-    )
+    recipe = replace(RECIPE, learning_rate=1e-4, weight_decay=0, iterations=iterations, seed=seed)
     fitted = _fitted(build, mixed, recipe, destination, progress)
     before, after = build(), cast(GeneralNetwork, fitted.network)
     calibrate(after, held + others_held)
