@@ -79,6 +79,13 @@ class Answer:
 class EventDiagnosis(Answer):
     evidence: tuple[Evidence, ...] = ()
 
+    def recast(self, verdict: Verdict, kind: str | None, confidence: float, reason: str) -> "EventDiagnosis":
+        """The same event under another verdict: its time, size and section stay, and nothing else."""
+        kept: dict[str, Any] = {
+            name: getattr(self, name) for name in ("onset_s", "duration_s", "u0_percent", "bus")
+        }
+        return EventDiagnosis(verdict=verdict, kind=kind, confidence=confidence, reason=reason, **kept)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis(Answer):

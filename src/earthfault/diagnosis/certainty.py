@@ -1,5 +1,6 @@
 """When a monitor's verdict is sure enough to act on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from earthfault.core.diagnosis import EventDiagnosis
@@ -41,17 +42,8 @@ class Wary:
         is_faint = event.u0_percent is not None and event.u0_percent < _FAINT_U0_PERCENT
         if event.verdict != "earth_fault" or not is_faint or event.confidence >= _FAINT_CONFIDENCE:
             return event
-        return EventDiagnosis(
-            verdict="undetermined",
-            kind="weak_change",
-            onset_s=event.onset_s,
-            duration_s=event.duration_s,
-            u0_percent=event.u0_percent,
-            confidence=0.5,
-            bus=event.bus,
-            reason=f"{event.reason} That is too faint to tell an earth fault from a change of load.",
-            evidence=event.evidence,
-        )
+        reason = f"{event.reason} That is too faint to tell an earth fault from a change of load."
+        return replace(event.recast("undetermined", "weak_change", 0.5, reason), evidence=event.evidence)
 
 
 def claim(event: EventDiagnosis) -> tuple[str, str, str | None, str | None]:

@@ -74,16 +74,7 @@ def without_echoes(events: list[EventDiagnosis]) -> list[EventDiagnosis]:
 
     echo = "U0 follows an earth fault on another section, faintly."
     return [
-        EventDiagnosis(
-            verdict="disturbance",
-            kind="coupled",
-            onset_s=event.onset_s,
-            duration_s=event.duration_s,
-            u0_percent=event.u0_percent,
-            confidence=0.9,
-            bus=event.bus,
-            reason=echo,
-        )
+        event.recast("disturbance", "coupled", 0.9, echo)
         if event.verdict in ("earth_fault", "undetermined") and is_echo(event)
         else event
         for event in events

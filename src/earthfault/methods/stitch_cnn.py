@@ -141,16 +141,7 @@ def _not_started(relay: EventDiagnosis, peak: float) -> EventDiagnosis:
     reason = f"U0 reaches {peak:.1%} of the phase voltage, short of the start at {START_LEVEL:.0%}."
     if relay.verdict != "earth_fault":
         return _because(relay, reason)
-    answer = EventDiagnosis(
-        verdict="disturbance",
-        kind="below_start",
-        onset_s=relay.onset_s,
-        duration_s=relay.duration_s,
-        u0_percent=relay.u0_percent,
-        confidence=1 - relay.confidence,
-        bus=relay.bus,
-        reason=reason,
-    )
+    answer = relay.recast("disturbance", "below_start", 1 - relay.confidence, reason)
     return _disputed(answer, "The relay principles see an earth fault that is too faint for the start.")
 
 

@@ -74,16 +74,7 @@ def _answer(relay: EventDiagnosis, probability: float, feeder: str) -> EventDiag
 
 
 def _undetermined(relay: EventDiagnosis, reason: str) -> EventDiagnosis:
-    return EventDiagnosis(
-        verdict="undetermined",
-        onset_s=relay.onset_s,
-        duration_s=relay.duration_s,
-        u0_percent=relay.u0_percent,
-        confidence=0.0,
-        bus=relay.bus,
-        reason=reason,
-        findings=relay.findings,
-    )
+    return replace(relay.recast("undetermined", None, 0.0, reason), findings=relay.findings)
 
 
 def _what_is_missing(window: Window) -> str:
