@@ -247,7 +247,9 @@ def test_a_second_fault_on_another_feeder(network):
 @BOTH
 def test_a_bus_fault_and_an_unrecorded_feeder_are_elsewhere(network):
     assert judged(network, FAULT.replace(on="bus")).location == "elsewhere"
-    assert judged(network, FAULT, feeders=("F1", "F3", "F4")).location == "elsewhere"
+    assert judged(network, FAULT.replace(on="F1"), feeders=("F2", "F3", "F4")).location == "elsewhere"
+    # F3 has as much capacitance as the other two, so with its CT reversed it could be the faulty one.
+    assert judged(network, FAULT, feeders=("F1", "F3", "F4")).feeder is None
 
 
 @BOTH

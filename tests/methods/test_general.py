@@ -135,8 +135,14 @@ def test_a_disagreement_is_shown():
     assert (result.verdict, codes(result)) == ("disturbance", {"methods_disagree"})
 
 
+def test_where_the_network_wavers_the_principles_decide():
+    result = overruled(kinds=kinds(high_impedance=0.5, surge=0.5), places=[0.5, 0.5, 0, 0, 0])
+    assert (result.verdict, result.feeder) == ("earth_fault", "L2 3I0")
+    assert result.confidence < 0.8
+
+
 def test_a_close_call_is_undetermined_and_says_between_what():
-    result = overruled(kinds=kinds(high_impedance=0.5, surge=0.5))
+    result = overruled(kinds=kinds(high_impedance=0.15, surge=0.85))
     assert (result.verdict, result.feeder) == ("undetermined", None)
     assert "from a surge" in result.reason
 

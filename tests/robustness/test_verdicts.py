@@ -63,30 +63,20 @@ def worthless(rng):
             yield f"{name}, {len(voltages)} voltages", only(record, [*voltages, *currents])
 
 
-def confident_faults(records, method, least=0.5):
+def confident_faults(records, method):
     confident = []
     for name, record in records:
         try:
             diagnosis = earthfault.diagnose(record, method=method)
         except EarthfaultError:
             continue
-        if diagnosis.verdict in ("earth_fault", "other_fault") and diagnosis.confidence > least:
+        if diagnosis.verdict in ("earth_fault", "other_fault") and diagnosis.confidence > 0.5:
             confident.append((name, diagnosis.verdict, diagnosis.kind, diagnosis.confidence))
     return confident
 
 
-# With U0 alone the nominal voltage is guessed from the quietest cycle's noise, which these two mislead.
-MISLEADING = ("goes flat, 1 voltages", "noise that rises, 1 voltages")
-
-
 def test_worthless_records_give_no_confident_fault(seed, method):
-    records = (pair for pair in worthless(np.random.default_rng(seed)) if pair[0] not in MISLEADING)
-    assert confident_faults(records, method) == []
-
-
-def test_u0_alone_with_unsteady_noise(seed, method):
-    records = (pair for pair in worthless(np.random.default_rng(seed)) if pair[0] in MISLEADING)
-    assert confident_faults(records, method, 0.7 if method == "relay" else 0.5) == []
+    assert confident_faults(worthless(np.random.default_rng(seed)), method) == []
 
 
 def test_a_clipped_or_cut_fault_names_no_wrong_feeder(seed, method):

@@ -281,7 +281,11 @@ def _noise(signal: Floats, period: float) -> float:
     size = round(period)
     rough = difference(signal, 4)
     cycles = rough[: len(rough) // size * size].reshape(-1, size)
-    return float(np.sqrt(energy(cycles).min() / size / 70))
+    levels = energy(cycles)
+    if levels[0] and not levels[-1]:
+        # The recorder froze, and the cycle in which it did is partly flat too.
+        levels = levels[: max(1, int(np.flatnonzero(levels)[-1]))]
+    return float(np.sqrt(levels.min() / size / 70))
 
 
 def _is_primary(channel: Channel, u0: Floats, noise: float) -> bool:

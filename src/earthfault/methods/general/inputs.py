@@ -30,7 +30,7 @@ class Inputs(NamedTuple):
 
 def is_beyond_simulator(case: Case, nature: Nature) -> bool:
     """The network has seen no dead bus, bus transfer, new fuse or solid earthing, nor less than a cycle."""
-    if not len(case.signals.u0_phasors) or nature.kind in ("solidly_earthed", "vt_restored"):
+    if not len(case.signals.u0_phasors) or nature.kind in ("solidly_earthed", "vt_restored", "noise"):
         return True
     return case.signals.supply.level[0] <= 0.5 or lookalikes.transfer(case) == nature
 

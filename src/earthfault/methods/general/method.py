@@ -17,9 +17,12 @@ from earthfault.methods.relay.describe import SOLID_OHMS, SURE_ENOUGH, measured,
 from earthfault.methods.relay.method import nature_of, relay_answer, with_second_look
 from earthfault.methods.relay.nature import SHIFT, Nature
 from earthfault.methods.relay.signals import Signals
+from earthfault.methods.relay.supply import Supply
 
 _DOUBTFUL = (0.4, 0.6)
 """Between these probabilities of an earth fault the verdict is undetermined."""
+_RELAY_SHARE = 0.25
+"""Of the log odds. Beyond what was simulated the network wavers, and the physics still holds."""
 _MOST_SURE = 0.999
 """A simulator can vouch for no more."""
 _WIDEST_OHMS_ERROR = 0.25
@@ -57,7 +60,7 @@ class GeneralMethod:
         if inputs.is_beyond_simulator(case, by_rules):
             return with_second_look(relay_answer(case, by_rules), window)
         batch = {name: x[None] for name, x in inputs.inputs_of(case, by_rules)._asdict().items()}
-        belief = {name: x[0] for name, x in self.model.run(batch).items()}
+        belief = _pooled({name: x[0] for name, x in self.model.run(batch).items()}, case, by_rules)
         answer = outlined(case, _nature(belief, case, by_rules))
         if answer.verdict == "earth_fault":
             answer = _described(_located(answer, belief, case), belief, case)
@@ -66,20 +69,31 @@ class GeneralMethod:
         return with_second_look(answer, window) if is_astray else answer
 
 
+def _pooled(belief: Belief, case: Case, by_rules: Nature) -> Belief:
+    """With the relay method's odds, for the verdict and for the place, weighed in."""
+    kinds = belief["kinds"] + 1e-12
+    own = np.array([kinds[~IS_FAULT].sum(), kinds[IS_FAULT].sum()])
+    fault = by_rules.probability if by_rules.verdict == "earth_fault" else 1 - by_rules.probability
+    kinds = kinds * (_between(own, np.array([1 - fault, fault])) / own)[IS_FAULT.astype(int)]
+    places = _between(belief["places"], case.placement.probabilities) if case.placement else belief["places"]
+    return belief | {"kinds": kinds, "places": places}
+
+
+def _between(network: Floats, relay: Floats) -> Floats:
+    weights = (network + 1e-9) ** (1 - _RELAY_SHARE) * (relay + 1 - _MOST_SURE) ** _RELAY_SHARE
+    return weights / weights.sum()
+
+
 def _nature(belief: Belief, case: Case, by_rules: Nature) -> Nature:
     """Where the relay method agrees, its reason is given, since an engineer can check it."""
     fault = float(belief["kinds"][IS_FAULT].sum())
     other = KINDS[int((belief["kinds"] * ~IS_FAULT).argmax())]
-    signals = case.signals
+    signals, supply = case.signals, case.signals.supply
     if signals.window.event.has_onset:
         seen = f"U0 changes by up to {100 * signals.peak:.3g}% of the phase voltage"
     else:
-        seen = f"U0 stands at {100 * abs(signals.supply.u0[1]):.3g}% with no onset in sight"
-    if (
-        by_rules.kind == "multi_phase"
-        and abs(signals.supply.u0[0]) > 2 * SHIFT
-        and signals.window.bus.is_calibrated
-    ):
+        seen = f"U0 stands at {100 * abs(supply.u0[1]):.3g}% with no onset in sight"
+    if by_rules.kind == "multi_phase" and abs(supply.u0[0]) > 2 * SHIFT and signals.window.bus.is_calibrated:
         return by_rules  # A second phase to earth, while the first is still there, makes a short circuit.
     if fault > _DOUBTFUL[1]:
         reason = f"{seen}, and the waveforms are those of a contact to earth."
@@ -90,10 +104,23 @@ def _nature(belief: Belief, case: Case, by_rules: Nature) -> Nature:
         reason = f"{seen}. The record does not tell an earth fault from {_LIKE[other]}."
         return Nature("undetermined", kind, 0.5, reason)
     probability = min(1 - fault, _MOST_SURE)
+    if (
+        other == "multi_phase"
+        and by_rules.verdict in ("no_event", "disturbance")
+        and not _shows_short(supply)
+    ):
+        return by_rules
     if by_rules.verdict == VERDICT_OF[other] and other in (by_rules.kind, "nothing"):
         return replace(by_rules, probability=probability)
     reason = f"{seen}, and the waveforms are those of {_LIKE[other]}."
     return Nature(VERDICT_OF[other], None if other == "nothing" else other, probability, reason)
+
+
+def _shows_short(supply: Supply) -> bool:
+    """Unless a sag or an overcurrent on a live bus bears it out, a short circuit may be a failed input."""
+    if supply.window.emfs is None:
+        return False
+    return bool(supply.unbalance.max() > 0.005 or np.ptp(supply.level) > 0.01 or supply.overcurrent > 0.5)
 
 
 def _located(answer: EventDiagnosis, belief: Belief, case: Case) -> EventDiagnosis:

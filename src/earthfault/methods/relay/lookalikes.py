@@ -17,6 +17,20 @@ def cut_short(signals: Signals) -> Nature:
     return Nature("no_event", None, 0.8, "A change too brief to judge.")
 
 
+def only_noise(case: Case) -> Nature | None:
+    """With U0 alone its scale is a guess, and by that guess noise can be as large as a fault."""
+    signals, window = case.signals, case.signals.window
+    if window.bus.is_base_known:
+        return None
+    wave = window.u0_change[window.onset :]
+    size = float(wave.std())
+    # Strikes are as rough as noise, but leave most samples near zero.
+    is_white = np.diff(wave).std() > 1.2 * size and np.mean(np.abs(wave) > 0.5 * size) > 0.2
+    if size < 0.01 or not is_white or signals.shifts.mean() > size:
+        return None
+    return Nature("no_event", "noise", 0.8, "U0 holds only noise.")
+
+
 def one_phase_lost(case: Case) -> Nature | None:
     """In these networks a fault that pulls one phase down lifts the other two."""
     signals = case.signals

@@ -67,6 +67,7 @@ def nature_of(case: Case) -> Nature:
     if not len(case.signals.u0_phasors):
         return lookalikes.cut_short(case.signals)
     tests = [
+        lookalikes.only_noise,
         lookalikes.one_phase_back,
         lookalikes.one_phase_lost,
         lookalikes.ferroresonance,
