@@ -184,3 +184,10 @@ def test_the_inputs_are_those_that_stored_models_learnt_from():
     """If this fails, users' models would be fed something else: see `inputs.VERSION`."""
     stored = json.loads(Path(__file__).with_name("general_inputs_1.json").read_text())
     np.testing.assert_allclose(input_sums(), stored, atol=0.005)
+
+
+@pytest.mark.parametrize("cycles", [1, 2, 3, 4])
+def test_a_record_may_end_at_any_sample_of_a_cycle_that_is_no_whole_number_of_them(cycles):
+    whole = lumped_record(300, hz=60, rate_hz=1000, load_a=80)
+    for stop in range(100 + 16 * cycles, 108 + 17 * cycles):
+        assert general(samples(whole, slice(stop))).feeder in ("L2", None)

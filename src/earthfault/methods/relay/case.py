@@ -48,7 +48,7 @@ class Case:
     @cached_property
     def is_source_switched_off(self) -> bool:
         """Two cycles on, the source feeder carries nothing, not even its share of the swing."""
-        if self.source is None or self.signals.window.cycles < 3 or not self.signals.window.event.has_onset:
+        if self.source is None or len(self.signals.shifts) < 3 or not self.signals.window.event.has_onset:
             return False
         current = np.abs(self.signals.supply.residuals)
         others = np.delete(current[:, 3], self.source).max(initial=0)
