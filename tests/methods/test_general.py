@@ -82,6 +82,14 @@ def test_without_phase_voltages_there_is_a_feeder_but_no_phase():
     assert (result.feeder, result.phase, result.resistance_ohm) == ("L2 3I0", None, None)
 
 
+def test_line_voltages_and_u0_give_a_feeder_but_no_phase():
+    whole = lumped_record(1000)
+    analog = np.vstack([whole.analog[:2] - whole.analog[1:3], whole.analog[2:]])[[0, 1, *range(3, 8)]]
+    channels = (*(replace(whole.channels[0], name=name) for name in ("Uab", "Ubc")), *whole.channels[3:])
+    result = general(replace(whole, channels=channels, analog=analog))
+    assert (result.feeder, result.phase) == ("L2 3I0", None)
+
+
 @pytest.mark.parametrize("reversed_feeder", [1, 3])
 def test_a_reversed_ct_is_named(reversed_feeder):
     result = general(scaled(lumped_record(500), **{f"r{4 + reversed_feeder}": -1}))

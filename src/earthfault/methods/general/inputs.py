@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earthfault.core.arrays import Floats
+from earthfault.events.window import Window
 from earthfault.methods.general.facts import bus_facts, feeder_facts, phase_facts
 from earthfault.methods.general.waves import LIMIT, TINY, waves
 from earthfault.methods.relay import lookalikes
@@ -48,6 +49,11 @@ def inputs_of(case: Case, nature: Nature) -> Inputs:
     )
     of_bus, of_phases, of_places = (x.clip(-LIMIT, LIMIT).astype(np.float32) for x in facts)
     return Inputs(bus, of_bus, phases, of_phases, places, of_places)
+
+
+def shows_phase(window: Window) -> bool:
+    """Line voltages and a U0 of unknown sign do not."""
+    return window.phases is not None or any(feeder.phase_rows for feeder in window.bus.feeders)
 
 
 def ohms_unit(case: Case, feeder: int) -> float:

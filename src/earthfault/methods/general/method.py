@@ -141,7 +141,8 @@ def _described(answer: EventDiagnosis, belief: Belief, case: Case) -> EventDiagn
     window = case.signals.window
     kinds = dict(zip(KINDS, (belief["kinds"] * IS_FAULT).tolist(), strict=True))
     kind = max(kinds, key=lambda name: kinds[name] * ((name == "in_progress") != window.event.has_onset))
-    phase = int(belief["phases"].argmax()) if belief["phases"].max() > _DOUBTFUL[1] else None
+    is_phase_shown = inputs.shows_phase(window) and belief["phases"].max() > _DOUBTFUL[1]
+    phase = int(belief["phases"].argmax()) if is_phase_shown else None
     feeder = int(belief["places"].argmax())
     sign = -1.0 if belief["reversed_cts"][feeder] > 0.5 else 1.0
     source = (feeder, sign) if answer.location == "feeder" and kind != "restriking" else None

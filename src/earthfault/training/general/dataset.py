@@ -46,8 +46,12 @@ def example_of(window: Window, held: Held, substation: int) -> Example | None:
     count, log_ohms = len(window.bus.feeders), None
     if held.ohms and held.place is not None and held.place < count:
         log_ohms = log(held.ohms / ohms_unit(case, held.place))
-    has_phases = window.phases is not None or any(feeder.phase_rows for feeder in window.bus.feeders)
-    known = [held.place, held.phase if has_phases else None, log_ohms, held.cycles and log(held.cycles)]
+    known = [
+        held.place,
+        held.phase if shape.shows_phase(window) else None,
+        log_ohms,
+        held.cycles and log(held.cycles),
+    ]
     row = [*(kind in held.kinds for kind in KINDS), *known, substation, *(held.is_reversed or [None] * count)]
     return inputs_of(case, nature), [nan if value is None else float(value) for value in row]
 
