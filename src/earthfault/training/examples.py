@@ -52,6 +52,10 @@ class Examples:
         return summed.hexdigest()
 
 
+def in_batches(groups: Iterable[Examples], size: int) -> Iterator[Examples]:
+    return (group[start : start + size] for group in groups for start in range(0, len(group), size))
+
+
 def held_out(strata: NDArray[Any], share: float, seed: int) -> Bools:
     """Marks about `share` of each stratum at random, and never the whole of one."""
     rng = np.random.default_rng(seed)

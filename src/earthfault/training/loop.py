@@ -16,7 +16,7 @@ from torch.nn import functional
 from earthfault.core.arrays import Floats, Ints
 from earthfault.core.errors import EarthfaultError
 from earthfault.training.checkpoint import History, Run
-from earthfault.training.examples import Examples, Progress, quietly
+from earthfault.training.examples import Examples, Progress, in_batches, quietly
 
 Augment = Callable[[Examples, np.random.Generator], Examples]
 """Makes the batch that the network sees from the one that was drawn."""
@@ -202,9 +202,7 @@ def _validate(run: Run, groups: list[Examples], recipe: Recipe, objective: Objec
     history, size = run.history, 2 * recipe.batch_size
     total = np.zeros(2)
     with torch.no_grad():
-        for batch in (
-            group[start : start + size] for group in groups for start in range(0, len(group), size)
-        ):
+        for batch in in_batches(groups, size):
             loss, accuracy = _assess(run.network.eval(), batch, objective, device)
             total += len(batch) * np.array([loss.item(), accuracy])
     mean_loss, mean_accuracy = (total / sum(map(len, groups))).tolist()

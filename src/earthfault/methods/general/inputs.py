@@ -16,6 +16,8 @@ from earthfault.transforms.rows import energy
 
 VERSION = 1
 """A model's card names it. Whatever moves an input, in the relay method too, needs a new one."""
+LEAST_OHMS_ERROR = 0.02
+"""In the logarithm. It is added to the error that the network gives for a resistance."""
 
 
 class Inputs(NamedTuple):

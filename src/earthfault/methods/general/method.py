@@ -166,7 +166,7 @@ def _with_ohms(
 ) -> EventDiagnosis:
     """The network's resistance, where the circuit fit has none or the network is sure that it is off."""
     signals, supply = case.signals, case.signals.supply
-    error = 0.02 + exp(log_ohms[1])
+    error = inputs.LEAST_OHMS_ERROR + exp(log_ohms[1])
     if not signals.window.bus.is_primary or supply.emfs is None or error > _WIDEST_OHMS_ERROR:
         return answer
     ohms = exp(log_ohms[0]) * inputs.ohms_unit(case, feeder)

@@ -7,6 +7,7 @@ from earthfault.events.window import Window
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.nature import SHIFT, STRIKE, SUSPECT, WEAKEST, Nature, earth_fault
 from earthfault.methods.relay.signals import Signals
+from earthfault.methods.relay.supply import lone_mover
 from earthfault.transforms.phasors import carrier, moving_mean
 from earthfault.transforms.rows import centred, variance
 
@@ -58,10 +59,8 @@ def one_phase_back(case: Case) -> Nature | None:
     if supply.emfs is None or not case.signals.window.event.has_onset or supply.standing_unbalance < 0.1:
         return None
     before, after = (supply.emfs + supply.u0)[:, [0, -1]].T
-    moved = np.abs(after - before)
-    phase = int(moved.argmax())
-    is_alone = np.sort(moved)[1] < 0.25 * moved[phase]
-    if not is_alone or abs(before[phase]) > 0.7 * abs(after[phase]) or np.ptp(np.abs(after)) > 0.15:
+    phase = lone_mover(before, after)
+    if phase is None or abs(before[phase]) > 0.7 * abs(after[phase]) or np.ptp(np.abs(after)) > 0.15:
         return None
     reason = f"Phase {PHASES[phase]} comes back while the other two stay, as when a VT fuse is replaced."
     return Nature("disturbance", "vt_restored", 0.9, reason)

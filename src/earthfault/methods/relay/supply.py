@@ -13,6 +13,13 @@ from earthfault.transforms.phasors import carrier, cycle_phasors, sequences, whi
 from earthfault.transforms.rows import centred
 
 
+def lone_mover(before: Complexes, after: Complexes) -> int | None:
+    """The phase whose voltage moved while the other two stayed as they were."""
+    moved = np.abs(after - before)
+    phase = int(moved.argmax())
+    return phase if np.sort(moved)[1] < 0.25 * moved[phase] else None
+
+
 @dataclass(frozen=True, eq=False)
 class Supply:
     """Phasor arrays have a column for the cycle before the onset, then one for each cycle after it.
@@ -143,12 +150,9 @@ class Supply:
         """The phase that fell while the other two stayed as they were."""
         if self.emfs is None:
             return None
-        phases = self.emfs + self.u0
-        cycle = int(self.unbalance.argmax()) + 1
-        moved = np.abs(phases[:, cycle] - phases[:, 0])
-        phase = int(moved.argmax())
-        has_fallen = abs(phases[phase, cycle]) < abs(phases[phase, 0]) - 0.15
-        return phase if has_fallen and np.sort(moved)[1] < 0.25 * moved[phase] else None
+        before, after = (self.emfs + self.u0)[:, [0, int(self.unbalance.argmax()) + 1]].T
+        phase = lone_mover(before, after)
+        return phase if phase is not None and abs(after[phase]) < abs(before[phase]) - 0.15 else None
 
     @cached_property
     def _loads(self) -> tuple[list[int], Complexes]:

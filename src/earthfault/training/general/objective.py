@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from earthfault.methods.general.inputs import LEAST_OHMS_ERROR
 from earthfault.methods.general.kinds import IS_FAULT, KINDS
-from earthfault.training.examples import Examples
+from earthfault.training.examples import Examples, in_batches
 from earthfault.training.general.dataset import LOG_CYCLES, LOG_OHMS, PHASE, PLACE, REVERSED
 from earthfault.training.general.network import GeneralNetwork, Outputs
 from earthfault.training.loop import Objective
@@ -48,12 +49,12 @@ def _loss(out: Outputs, targets: Tensor) -> Tensor:
         out.reversed_cts[:, :-1], flipped.nan_to_num(), reduction="none"
     )
     middle, log_error = out.log_ohms[torch.arange(len(targets)), targets[:, PLACE].nan_to_num().long()].T
-    error = 0.02 + log_error.exp()
+    error = LEAST_OHMS_ERROR + log_error.exp()
     total = (
         _verdict_loss(out.kinds, targets)
         + _choice_loss(out.places, targets[:, PLACE])
         + 0.25 * (kind + _choice_loss(out.phases, targets[:, PHASE]) + _known(polarity, flipped))
-        + 0.1 * _known((middle - ohms.nan_to_num()).abs() / error + (error / 0.02).log(), ohms)
+        + 0.1 * _known((middle - ohms.nan_to_num()).abs() / error + (error / LEAST_OHMS_ERROR).log(), ohms)
         + 0.1 * _known((out.log_cycles[:, 0] - cycles.nan_to_num()).abs(), cycles)
     )
     return total / len(targets)
@@ -81,11 +82,10 @@ GENERAL = Objective(
 
 
 def _assessed(network: GeneralNetwork, groups: Sequence[Examples]) -> list[tuple[Outputs, Tensor]]:
-    batches = (group[start : start + _BATCH] for group in groups for start in range(0, len(group), _BATCH))
     with torch.no_grad():
         return [
             (network(*(torch.tensor(x).float() for x in batch.inputs.values())), torch.tensor(batch.targets))
-            for batch in batches
+            for batch in in_batches(groups, _BATCH)
         ]
 
 
