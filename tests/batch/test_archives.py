@@ -225,10 +225,11 @@ def test_a_name_is_no_formula(name, cell):
 
 
 def test_memory_does_not_grow_with_the_number_of_files(tmp_path, monkeypatch):
-    def examine(self, source, judge, file):
-        return Outcome(file, file * 100, [{"file": file * 20}], key="key")
+    def examine(self, source, judge):
+        yield from ()
+        return Outcome(source.file, source.file * 100, [{"file": source.file * 20}], key="key")
 
-    monkeypatch.setattr(examiner.Examiner, "_examine", examine)
+    monkeypatch.setattr(examiner.Examiner, "_examining", examine)
     monkeypatch.setattr(archive, "_TASKS_LOOKED_AT", 2)
     for number in range(1000):
         (place := tmp_path / "in" / str(number // 200) / str(number // 20)).mkdir(parents=True, exist_ok=True)

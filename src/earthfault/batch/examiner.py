@@ -7,19 +7,20 @@ import pickle
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import earthfault
 from earthfault.batch.outcome import Outcome
-from earthfault.batch.records import attempt
+from earthfault.batch.records import attempt, attempted
 from earthfault.batch.sources import Source
 from earthfault.batch.table import is_our_table
 from earthfault.core.diagnosis import Diagnosis
 from earthfault.core.errors import EarthfaultError, NotARecordingError, WriteError
 from earthfault.core.recording import Recording
-from earthfault.diagnosis.record import diagnose
+from earthfault.core.steps import Steps, in_step
+from earthfault.diagnosis.record import diagnose, diagnosing
 from earthfault.diagnosis.settings import as_site
 from earthfault.io import read
 from earthfault.io.folders import TABLE_SUFFIXES
@@ -112,8 +113,8 @@ class Examiner:
         """None for a table that is no recording."""
         judge = self._judge()
         outcomes: list[Outcome | None] = []
-        for source in sources:
-            result = attempt(partial(self._examine, source, judge), source.file)
+        results = in_step([attempted(self._examining(source, judge), source.file) for source in sources])
+        for source, result in zip(sources, results, strict=True):
             if isinstance(result, WriteError):
                 raise result
             if isinstance(result, NotARecordingError) and not source.is_named:
@@ -133,14 +134,15 @@ class Examiner:
         judge = judge or self._judge()
         return diagnose(recording, method=judge, site=self.site, encoding=self.encoding, rate_hz=self.rate_hz)
 
-    def _examine(self, source: Source, judge: Method, file: str) -> Outcome:
+    def _examining(self, source: Source, judge: Method) -> Steps[Outcome]:
         # Before reading: should the file change in between, the key is that of no later content.
-        key = self.key(source)
+        key, file = self.key(source), source.file
         with source.opened() as path:
             recording = self.read(path)
-            diagnosis = replace(self.diagnose(recording, judge), file=file)
             if self.pages is None:
+                diagnosis = yield from diagnosing(recording, judge, self.site, file)
                 return Outcome.of(diagnosis, recording, key=key)
+            diagnosis = replace(self.diagnose(recording, judge), file=file)
             stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(file).stem)[:40].strip("-") or "record"
             page = f"{stem}-{(key or os.urandom(10).hex())[:20]}.html"
             write, target = self.pages.write, self.pages.folder / page

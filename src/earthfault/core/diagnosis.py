@@ -37,11 +37,10 @@ class Evidence:
     @classmethod
     def from_scores(cls, name: str, feeders: list[str], scores: list[float]) -> "Evidence":
         first, second = sorted([*scores, 0.0, 0.0], reverse=True)[:2]
-        rows = (
-            FeederScore(feeder, round(score, 3), round(score - (second if score == first else first), 3))
-            for feeder, score in zip(feeders, scores, strict=True)
-        )
-        return cls(name, tuple(rows))
+        margins = [score - (second if score == first else first) for score in scores]
+        # Three decimals, at a third of the cost of round(x, 3).
+        rounded = [round(1000 * x) / 1000 for x in scores + margins]
+        return cls(name, tuple(map(FeederScore, feeders, rounded, rounded[len(scores) :])))
 
     @property
     def best(self) -> FeederScore:
@@ -106,7 +105,11 @@ class Diagnosis(Answer):
 
     def to_dict(self) -> dict[str, Any]:
         """As `earthfault diagnose --json` prints it."""
-        return {"schema_version": SCHEMA_VERSION, "file": self.file, **asdict(self)}
+        parts = {
+            "events": tuple(map(_plain, self.events)),
+            "bay_offsets": tuple(map(asdict, self.bay_offsets)),
+        }
+        return {"schema_version": SCHEMA_VERSION, "file": self.file, **_plain(self), **parts}
 
     def plot(
         self, event: int | None = None, *, start_s: float | None = None, stop_s: float | None = None
@@ -120,3 +123,21 @@ class Diagnosis(Answer):
         from earthfault.report.notebook import diagnosis_html
 
         return diagnosis_html(self)
+
+
+def _plain(answer: Answer) -> dict[str, Any]:
+    """As `dataclasses.asdict`, whose deep copy of every value takes a tenth as long as the diagnosis."""
+    values = vars(answer) | {"findings": tuple(map(asdict, answer.findings))}
+    values.pop("origin", None)
+    if isinstance(answer, EventDiagnosis):
+        values["evidence"] = tuple(
+            {
+                "name": evidence.name,
+                "scores": tuple(
+                    {"feeder": row.feeder, "score": row.score, "margin": row.margin}
+                    for row in evidence.scores
+                ),
+            }
+            for evidence in answer.evidence
+        )
+    return values

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 from earthfault.core.bus import Bus
 from earthfault.core.diagnosis import EventDiagnosis
+from earthfault.core.steps import Stage, Steps
 from earthfault.diagnosis.section import SectionJudge
 from earthfault.methods import Method
 
 
-def judge_events(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
-    return without_echoes(_in_order(buses, method))
+def judge_events(buses: tuple[Bus, ...], method: Method) -> Steps[list[EventDiagnosis]]:
+    return without_echoes((yield from _in_order(buses, method)))
 
 
-def _in_order(buses: tuple[Bus, ...], method: Method) -> list[EventDiagnosis]:
+def _in_order(buses: tuple[Bus, ...], method: Method) -> Steps[list[EventDiagnosis]]:
     """In order of time. A fault that runs on through a gap in the record is one fault."""
     timed: list[tuple[float, EventDiagnosis]] = []
     for bus in buses:
-        events = _bus_events(bus, method)
+        events = yield from _bus_events(bus, method)
         if events and events[0].kind == "in_progress" and timed:
             began, fault = timed[-1]
             if (fault.bus, fault.has_cleared) == (bus.name, False):
@@ -34,10 +35,12 @@ def carried_on(fault: EventDiagnosis, rest: EventDiagnosis, since_s: float) -> E
     return replace(fault, duration_s=lasting, has_cleared=rest.has_cleared)
 
 
-def _bus_events(bus: Bus, method: Method) -> list[EventDiagnosis]:
+def _bus_events(bus: Bus, method: Method) -> Steps[list[EventDiagnosis]]:
+    yield Stage.EVENTS
     judge = SectionJudge(bus, method)
     judge.scan(bus)
-    return [rounded(entry.event) for entry in judge.as_if_ended(bus, 0).entries]
+    timeline = yield from judge.as_if_ended(bus, 0)
+    return [rounded(entry.event) for entry in timeline.entries]
 
 
 def rounded(event: EventDiagnosis) -> EventDiagnosis:

@@ -10,6 +10,7 @@ from earthfault.core.diagnosis import GRAVEST_FIRST, Answer, Diagnosis, EventDia
 from earthfault.core.finding import Finding
 from earthfault.core.origin import ModelStamp, Origin
 from earthfault.core.recording import Recording
+from earthfault.core.steps import Stage, Steps, finished
 from earthfault.diagnosis.judging import judge_events
 from earthfault.diagnosis.settings import as_site
 from earthfault.io import read
@@ -19,6 +20,8 @@ from earthfault.station.assemble import understand
 
 if TYPE_CHECKING:
     from earthfault.station.site import Site
+
+_ANSWER_FIELDS = [field.name for field in fields(Answer)]
 
 
 def diagnose(
@@ -38,11 +41,31 @@ def diagnose(
     """
     judge, site = as_method(method, model), as_site(site)
     recording = source if isinstance(source, Recording) else read(source, encoding=encoding, rate_hz=rate_hz)
+    origin = Origin.of(
+        recording,
+        _files(recording),
+        is_as_read=source is not recording or not recording.is_edited,
+        encoding=encoding,
+        rates_hz=(rate_hz, _mean_rate_hz(recording)) if source is recording else (rate_hz,),
+        site=site,
+        model=_model_stamp(judge),
+    )
+    return finished(
+        diagnosing(recording, judge, site, str(recording.path) if recording.path else None, origin)
+    )
+
+
+def diagnosing(
+    recording: Recording, judge: Method, site: "Site | None", file: str | None, origin: Origin | None = None
+) -> Steps[Diagnosis]:
+    """With no `origin`, the diagnosis cannot be plotted."""
+    yield Stage.STATION
     station = understand(recording, site)
     station.require_voltages()
     if isinstance(judge, Selective):
         judge.require_fit(station.buses, recording.label)
-    events = judge_events(station.buses, judge)
+    events = yield from judge_events(station.buses, judge)
+    yield Stage.SUMMARY
     main = _main_event(events)
     if main is not None:
         answer: Answer = events[main]
@@ -60,24 +83,16 @@ def diagnose(
             else "No live voltage was found.",
         )
     findings = (*station.findings, *_findings_of(events, main))
-    common = {field.name: getattr(answer, field.name) for field in fields(Answer)}
+    common = {name: getattr(answer, name) for name in _ANSWER_FIELDS}
     common["findings"] = tuple(dict.fromkeys(findings))
     return Diagnosis(
         **common,
-        file=str(recording.path) if recording.path else None,
+        file=file,
         method=judge.name,
         events=tuple(events),
         main_event=main,
         bay_offsets=recording.bay_offsets,
-        origin=Origin.of(
-            recording,
-            _files(recording),
-            is_as_read=source is not recording or not recording.is_edited,
-            encoding=encoding,
-            rates_hz=(rate_hz, _mean_rate_hz(recording)) if source is recording else (rate_hz,),
-            site=site,
-            model=_model_stamp(judge),
-        ),
+        origin=origin,
     )
 
 

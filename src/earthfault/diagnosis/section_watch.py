@@ -16,6 +16,7 @@ import numpy as np
 from earthfault.core.bus import Bus
 from earthfault.core.diagnosis import EventDiagnosis
 from earthfault.core.finding import Finding
+from earthfault.core.steps import finished
 from earthfault.diagnosis.judging import carried_on, rounded
 from earthfault.diagnosis.section import SectionJudge
 from earthfault.diagnosis.timeline import Entry
@@ -275,7 +276,7 @@ class SectionWatch:
             self._note_rest(now)
 
     def _early(self, judge: SectionJudge, bus: Bus, start: int) -> list[Standing]:
-        entries = judge.as_if_ended(bus, start).entries
+        entries = finished(judge.as_if_ended(bus, start)).entries
         return [
             self._standing(entry, "early")
             for number, entry in enumerate(entries)
@@ -309,7 +310,7 @@ class SectionWatch:
                 self._scan(now)
             start = self._judge.needed_from
             bus = self._bus(self._origin + start, now)
-        entries = self._judge.as_if_ended(bus, start).entries if self._judge and bus else []
+        entries = finished(self._judge.as_if_ended(bus, start)).entries if self._judge and bus else []
         standings = self._joined(
             [self._standing(entry, "closed") for entry in entries], bus is not None or not is_gap
         )

@@ -68,14 +68,17 @@ class _Open:
 
     def goes_quiet(self, block: Block) -> bool:
         """True when the changes have stayed small, next to the noise and the event's own, for long enough."""
-        self.u0_peak = max(self.u0_peak, self.lagging[0])
-        self.line_peak = max(self.line_peak, self.lagging[1])
-        self.lagging = block.u0_rms, block.line_rms
+        u0, line = self.lagging
+        if u0 > self.u0_peak:
+            self.u0_peak = u0
+        if line > self.line_peak:
+            self.line_peak = line
+        u0, line = self.lagging = block.u0_rms, block.line_rms
+        floor = U0_FLOOR if self.has_onset else 0.02
         if (
             block.has_fired
-            or block.u0_rms
-            > max(3 * self.u0_noise, 0.05 * self.u0_peak, U0_FLOOR if self.has_onset else 0.02)
-            or block.line_rms > max(3 * self.line_noise, 0.1 * self.line_peak, 2 * LINE_FLOOR)
+            or (u0 > 0.05 * self.u0_peak and u0 > max(3 * self.u0_noise, floor))
+            or (line > 2 * LINE_FLOOR and line > max(3 * self.line_noise, 0.1 * self.line_peak))
         ):
             self.last_active = block.number
         return block.number - self.last_active >= _QUIET_BLOCKS

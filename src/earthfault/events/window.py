@@ -1,12 +1,12 @@
 """The signals around one event, as every method gets them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from earthfault.core.arrays import Floats
 from earthfault.core.bus import Bus, Feeder
+from earthfault.core.caching import once
 from earthfault.events.event import Event
 from earthfault.transforms.phasors import cycle_phasors, extend_wave, tracked_period
 
@@ -23,7 +23,7 @@ class Window:
     stop: int
     """Sample numbers in the bus."""
 
-    @property
+    @once
     def onset(self) -> int:
         """In the window."""
         return self.event.onset - self.start
@@ -66,7 +66,7 @@ class Window:
         """From the recording's first sample to one of the window's."""
         return self.bus.start_s + (self.start + sample) / self.bus.rate_hz
 
-    @cached_property
+    @once
     def period(self) -> float:
         """Samples in a cycle, at the frequency that the line voltages have here."""
         period = self.bus.period
@@ -75,15 +75,15 @@ class Window:
         local = tracked_period(cycle_phasors(self.emfs[0], period), period)
         return local if abs(local / period - 1) < 0.02 else period
 
-    @cached_property
+    @once
     def u0(self) -> Floats:
         return self._per_unit(self.bus.u0)
 
-    @cached_property
+    @once
     def emfs(self) -> Floats | None:
         return None if self.bus.emfs is None else self._per_unit(self.bus.emfs)
 
-    @cached_property
+    @once
     def phases(self) -> Floats | None:
         """Phase-to-earth voltages, less the offsets that their inputs had before the event.
 
@@ -97,24 +97,25 @@ class Window:
             phases -= phases[:, :lead].sum(axis=1, keepdims=True) / lead
         return phases
 
-    @cached_property
+    @once
     def residuals(self) -> Floats:
         return self._cut(self.bus.residuals)
 
-    @cached_property
+    @once
     def phase_currents(self) -> Floats:
         return self._cut(self.bus.phase_currents)
 
-    @property
+    @once
     def u0_change(self) -> Floats:
-        return self._changes[0]
+        return self.changes[0]
 
-    @property
+    @once
     def residual_changes(self) -> Floats:
-        return self._changes[1:]
+        return self.changes[1:]
 
-    @cached_property
-    def _changes(self) -> Floats:
+    @once
+    def changes(self) -> Floats:
+        """Of u0, and then of each residual current."""
         return self.change_of(np.concatenate([self.u0[None], self.residuals.reshape(-1, len(self.u0))]))
 
     def change_of(self, signals: Floats) -> Floats:

@@ -1,13 +1,15 @@
 """The methods, behind one interface: each judges the window around one event."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from earthfault.core.bus import Bus
 from earthfault.core.diagnosis import EventDiagnosis
 from earthfault.core.errors import EarthfaultError
+from earthfault.core.steps import Stage, Steps, finished
 from earthfault.events.window import Window
 
 
@@ -17,10 +19,25 @@ class Method(Protocol):
     def judge(self, window: Window) -> EventDiagnosis: ...
 
 
-@runtime_checkable
-class Selective(Protocol):
+class Stepwise(ABC):
+    """A method whose work is long enough to be worth taking in stages."""
+
+    @abstractmethod
+    def judging(self, window: Window) -> Steps[EventDiagnosis]: ...
+
+    def judge(self, window: Window) -> EventDiagnosis:
+        return finished(self.judging(window))
+
+
+def judging(method: Method, window: Window) -> Steps[EventDiagnosis]:
+    yield Stage.RULES
+    return (yield from method.judging(window)) if isinstance(method, Stepwise) else method.judge(window)
+
+
+class Selective(ABC):
     """A method whose model fits only some stations."""
 
+    @abstractmethod
     def require_fit(self, buses: Sequence[Bus], label: str) -> None:
         """Raise, naming the record by `label`, unless the model fits one of its sections."""
 

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -91,6 +91,7 @@ class Model:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors have no base of their own.
             raise self.damaged(f"onnxruntime cannot load it: {error}") from error
+        self._outputs = [port.name for port in self._session.get_outputs()]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot be sent to a worker process, so the worker opens its own."""
@@ -106,7 +107,7 @@ class Model:
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Floats]:
         """The outputs by name, for a batch of inputs by name. Any type of number is taken as float32."""
-        names = [port.name for port in self._session.get_outputs()]
+        names = self._outputs
         count = len(next(iter(inputs.values())))
         parts = [
             self._session.run(
@@ -124,12 +125,19 @@ class Model:
 
 def load_model(path: str | Path | None, method: str) -> Model:
     """The model at `path`, or the shipped one, checked against its card and against `method`."""
-    path = SHIPPED / f"{method}.onnx" if path is None else Path(path)
+    if path is None:
+        return _shipped(method)
+    path = Path(path)
     try:
         stamps = tuple((s.st_ino, s.st_size, s.st_mtime_ns) for s in map(Path.stat, model_files(path)))
     except OSError:
         stamps = ()  # Loading it will name what is missing.
     return _loaded(path, method, stamps)
+
+
+@cache
+def _shipped(method: str) -> Model:
+    return _loaded(SHIPPED / f"{method}.onnx", method, ())
 
 
 @lru_cache(maxsize=4)

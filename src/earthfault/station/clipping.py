@@ -6,12 +6,15 @@ import numpy as np
 
 from earthfault.core.arrays import Bools, Floats
 from earthfault.station.timebase import Stretch
-from earthfault.transforms.phasors import noise_of_roughness
-from earthfault.transforms.rows import difference
+from earthfault.transforms.phasors import NOISE_GAIN, median
+from earthfault.transforms.rows import difference, largest, smallest
 
 _BLOCK_SAMPLES = 1 << 18
 """Rows are taken so many samples at a time, which bounds the scratch memory."""
 _NOISE_SAMPLES = 4092
+_OVER_MEDIAN = 200 / NOISE_GAIN
+"""A glitch's roughness is 200 times the noise."""
+_TOLERANCE = 0.03
 _AROUND = np.arange(-3, 4)
 _GLITCH_SHAPE = np.array([0, 1, -4, 6, -4, 1, 0]) / 6
 
@@ -28,7 +31,7 @@ def flat_and_clipped(stretch: Stretch, rows: list[int]) -> tuple[set[int], set[i
         peak = size.max(axis=0)
         top, bottom = np.where(size > 0.7 * peak, limits, np.nan)[..., None]
         at_peak = (signals == top) | (signals == bottom)
-        for number in (is_flat | (at_peak[:, 1:] & at_peak[:, :-1]).any(axis=1)).nonzero()[0]:
+        for number in (is_flat | (at_peak[:, 1:] & at_peak[:, :-1]).any(axis=1)).nonzero()[0].tolist():
             if is_flat[number]:
                 flat.add(block[number])
             elif _is_flat_topped(signals[number], at_peak[number], float(peak[number]), stretch.period):
@@ -51,15 +54,21 @@ def _is_flat_topped(signal: Floats, at_peak: Bools, peak: float, period: float) 
 
 def mend_glitches(signal: Floats) -> bool:
     """Replace, in place, each sample that alone leaves a smooth wave; a transient moves its neighbours."""
+    if len(signal) < 20:
+        return False
     rough = difference(signal, 4)
-    if len(rough) < 16:
-        return False
     size = np.abs(rough)
-    least = 200 * noise_of_roughness(size[:_NOISE_SAMPLES])
-    if size.max() <= least:
+    head = size[:_NOISE_SAMPLES]
+    # Most signals end here, and a count is cheaper than a median.
+    if 2 * np.count_nonzero(head >= largest(size) / _OVER_MEDIAN) > len(head):
         return False
-    wild = (size[3:-3] > max(least, 1e-3 * (signal.max() - signal.min()))).nonzero()[0] + 3
+    least = max(_OVER_MEDIAN * median(head), 1e-3 * (largest(signal) - smallest(signal)))
+    wild = (size[3:-3] > least).nonzero()[0] + 3
+    wild = wild[size[wild + 3] < _TOLERANCE * size[wild]]
+    if not len(wild):
+        return False
     shapes = rough[wild[:, None] + _AROUND] / rough[wild, None]
-    alone = wild[np.abs(shapes - _GLITCH_SHAPE).max(axis=1) < 0.03]
-    signal[alone + 2] -= rough[alone] / 6
+    alone = wild[np.abs(shapes - _GLITCH_SHAPE).max(axis=1) < _TOLERANCE]
+    if len(alone):
+        signal[alone + 2] -= rough[alone] / 6
     return bool(len(alone))

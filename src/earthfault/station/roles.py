@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
 from earthfault.core.finding import Finding
-from earthfault.core.recording import Recording
+from earthfault.core.recording import Channel, Recording
 from earthfault.station.groups import Group, find_groups
 from earthfault.station.layout import BayLayout, Layout, SectionLayout, present
 from earthfault.station.names import read_channel
@@ -18,6 +19,23 @@ _ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4"}
 
 
 def find_layout(recording: Recording, phasors: Complexes | None) -> tuple[Layout, list[Finding]]:
+    by_names = None if phasors is None else _by_names(tuple(recording.channels))
+    return (by_names, []) if by_names else _found(recording, phasors)
+
+
+@lru_cache(maxsize=64)
+def _by_names(channels: tuple[Channel, ...]) -> Layout | None:
+    """The layout, if no signal has to be looked up to find it. It then holds for all a recorder's files."""
+    try:
+        layout, findings = _found(
+            Recording(channels, np.zeros((0, 0)), np.zeros(0)), np.zeros((0, 0), complex)
+        )
+    except IndexError:
+        return None
+    return None if findings else layout
+
+
+def _found(recording: Recording, phasors: Complexes | None) -> tuple[Layout, list[Finding]]:
     voltages, findings = find_groups(recording, "voltage", phasors)
     currents, more = find_groups(recording, "current", phasors)
     voltages = _bus_voltages(recording, voltages)

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from earthfault.core.arrays import Complexes, Floats
+from earthfault.core.arrays import Complexes, Floats, Ints
+from earthfault.core.caching import once
 from earthfault.core.finding import Finding
 from earthfault.core.recording import Recording
 from earthfault.station.names import read_channel
 from earthfault.transforms.phasors import cycle_phasors
 from earthfault.transforms.resampling import interpolate
-from earthfault.transforms.rows import difference
+from earthfault.transforms.rows import difference, largest
 
 LOWEST_RATE_HZ = 600.0
 """12 samples a cycle at 50 Hz. Slower stretches hold RMS trends or too little of a transient."""
@@ -33,7 +33,7 @@ class Stretch:
     def period(self) -> float:
         return self.rate_hz / self.frequency_hz
 
-    @cached_property
+    @once
     def phasors(self) -> Complexes:
         """Shape (channels, cycles)."""
         return cycle_phasors(self.signals, self.period)
@@ -50,16 +50,12 @@ def even_stretches(recording: Recording) -> tuple[list[Stretch], list[Finding]]:
     """Split at gaps and slow segments, and bring each part that is long enough to one rate."""
     time_s = recording.time_s
     breaks = (difference(time_s) > 1.01 / LOWEST_RATE_HZ).nonzero()[0] + 1
-    edges = np.concatenate([[0], breaks, [len(time_s)]])
-    starts, stops = edges[:-1], edges[1:]
-    if not len(time_s) or not (usable := time_s[stops - 1] - time_s[starts] >= _SHORTEST_S).any():
+    parts = _long_enough(time_s, breaks)
+    if not parts:
         return [], []
     gains = [read_channel(channel).to_si * channel.to_primary for channel in recording.channels]
     signals = recording.analog * np.array(gains, dtype=recording.analog.dtype)[:, None]
-    stretches = [
-        _even(time_s[start:stop], signals[:, start:stop])
-        for start, stop in zip(starts[usable], stops[usable], strict=True)
-    ]
+    stretches = [_even(time_s[part], signals[:, part]) for part in parts]
     findings = []
     if len(breaks):
         covered = sum(part.signals.shape[1] / part.rate_hz for part in stretches)
@@ -71,6 +67,15 @@ def even_stretches(recording: Recording) -> tuple[list[Stretch], list[Finding]]:
             )
         )
     return stretches, findings
+
+
+def _long_enough(time_s: Floats, breaks: Ints) -> list[slice]:
+    if not len(time_s):
+        return []
+    edges = np.empty(len(breaks) + 2, dtype=int)
+    edges[0], edges[1:-1], edges[-1] = 0, breaks, len(time_s)
+    usable = (time_s[edges[1:] - 1] - time_s[edges[:-1]] >= _SHORTEST_S).nonzero()[0]
+    return [slice(*edges[number : number + 2].tolist()) for number in usable.tolist()]
 
 
 def _even(time_s: Floats, signals: Floats) -> Stretch:
@@ -113,7 +118,7 @@ def _jitter(time_s: Floats, step: float) -> float:
     error *= step
     error += time_s[0]
     error -= time_s
-    return float(np.abs(error, out=error).max())
+    return largest(np.abs(error, out=error))
 
 
 def fill_missing(signal: Floats, period: float) -> None:

@@ -1,5 +1,6 @@
 """Settle a section's voltages: the phases' gains and signs, the scale and sign of U0, and the nominal."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,10 @@ from earthfault.station.clipping import flat_and_clipped, mend_glitches
 from earthfault.station.layout import present
 from earthfault.station.names import read_channel
 from earthfault.transforms.phasors import PHASE_AXES, cycle_phasors, median, sequences
-from earthfault.transforms.rows import difference, energy, variance
+from earthfault.transforms.rows import difference, energy, largest, variance
 
-PEAK_PER_KV = 1000 * np.sqrt(2 / 3)
-_USUAL_SCALES = np.array([1, np.sqrt(3), 3])
-_SCALE_NAMES = ("u0", "√3 u0 (an open delta)", "3 u0")
+PEAK_PER_KV = 1000 * math.sqrt(2 / 3)
+_USUAL_SCALES = {1.0: "u0", math.sqrt(3): "√3 u0 (an open delta)", 3.0: "3 u0"}
 
 
 @dataclass
@@ -61,24 +61,24 @@ class VoltageAudit(Audit):
 
     def _from_phases(self) -> Voltages | None:
         rows = present(self.section.phases)
-        signals, phasors = self.stretch.rows(rows), self.stretch.phasors[rows]
+        signals, phasors = self.stretch.rows(rows), self.stretch.phasors.take(rows, axis=0)
         gains = self._signs(rows, phasors)
         phasors *= gains[:, None]
         parts = sequences(phasors)
-        _, forwards, backwards = np.abs(parts).sum(axis=1)
+        _, forwards, backwards = np.abs(parts).sum(axis=1).tolist()
         is_backwards = backwards > forwards
         if is_backwards:
             phasors = phasors.conj()
             parts = sequences(phasors)
         _, positive, negative = np.abs(parts)
         live = _live_cycles(phasors, positive, negative, signals, self.stretch.period)
-        if not live.any():
+        if not np.count_nonzero(live):
             return None
         if is_backwards:
             self.note(
                 "reverse_rotation", rows, "{} turn in the order A, C, B. Phases are named as in the file."
             )
-        balance = self._balance(rows, phasors[:, live], negative[live] / positive[live])
+        balance = self._balance(rows, phasors.compress(live, axis=1), negative[live] / positive[live])
         if balance and balance.is_fuse_blown:
             healthy_v = median(np.abs(phasors[:, live][:, 0]))
             if alone := self._from_residual_alone(must_move=False, base_v=healthy_v):
@@ -102,11 +102,12 @@ class VoltageAudit(Audit):
     def _signs(self, rows: list[int], phasors: Complexes) -> Floats:
         """-1 for a phase wired backwards: three equal voltages that are balanced only once it is turned."""
         size = np.abs(phasors)
-        largest = size.max(axis=0)
-        is_equal = size.min(axis=0) > 0.8 * largest
-        if (np.abs(phasors.sum(axis=0)) > largest)[is_equal].all() and is_equal.mean() > 0.1:
+        highest = size.max(axis=0)
+        is_equal = size.min(axis=0) > 0.8 * highest
+        is_balanced = is_equal & (np.abs(phasors.sum(axis=0)) <= highest)
+        if not np.count_nonzero(is_balanced) and is_equal.mean() > 0.1:
             for row, signs in zip(rows, 1 - 2 * np.eye(3), strict=True):
-                if (np.abs(signs @ phasors) < 0.3 * largest)[is_equal].mean() > 0.5:
+                if (np.abs(signs @ phasors) < 0.3 * highest)[is_equal].mean() > 0.5:
                     self.note("reversed_vt", [row], "{} is wired backwards; it was turned round.")
                     return signs
         return np.ones(3)
@@ -151,8 +152,7 @@ class VoltageAudit(Audit):
         if scale is not None:
             voltages.residual_scale = scale
             if self.section.residual_scale is None and scale != self._named_scale():
-                usual = np.flatnonzero(np.abs(abs(scale) / _USUAL_SCALES - 1) <= 1e-5)
-                amount = _SCALE_NAMES[usual[0]] if len(usual) else f"{abs(scale):.3g} u0"
+                amount = _USUAL_SCALES.get(abs(scale), f"{abs(scale):.3g} u0")
                 sign, code = (", reversed", "reversed_u0") if scale < 0 else ("", "u0_scale")
                 self.note(code, [row], f"{{}} holds {amount}{sign}, by the phase voltages. It was corrected.")
             # Where the two disagree, the phases' own sum shows a blown fuse for what it is.
@@ -161,7 +161,7 @@ class VoltageAudit(Audit):
             if agrees and row not in flat_and_clipped(self.stretch, [row])[1]:
                 voltages.u0, voltages.is_calibrated = signal / signal.dtype.type(scale), True
             return
-        moved, measured_moved = np.abs(zero - zero[0]).max(), np.abs(measured - measured[0]).max()
+        moved, measured_moved = largest(np.abs(zero - zero[0])), largest(np.abs(measured - measured[0]))
         is_named = not read_channel(self.channels[row]).is_by_field
         if is_named and abs(measured[0]) < 0.15 < measured_moved and np.abs(zero).max() < 0.005:
             message = "The phase voltages do not show the shift in {}, so its scale and sign are assumed."
@@ -240,7 +240,7 @@ def _live_cycles(
     """Cycles in which three phases turn at about their full size, rather than picking up hum or noise."""
     size = round(period)
     cycles = signals[:, : len(positive) * size].reshape(3, -1, size)
-    is_wave = (np.abs(phasors) ** 2).sum(axis=0) > 1.6 * variance(cycles).sum(axis=0)
+    is_wave = (np.abs(phasors) ** 2 - 1.6 * variance(cycles)).sum(axis=0) > 0
     is_turning = is_wave & (positive > 1.6 * negative)
     if np.count_nonzero(is_turning) < min(2, len(positive)):
         return np.zeros_like(is_turning)
@@ -260,7 +260,7 @@ def _shown_scale(zero: Complexes, measured: Complexes, positive: Complexes) -> f
     supply = positive / (np.sqrt(np.vdot(positive, positive).real) + 1e-30)
     changes = [x - supply * np.vdot(supply, x) for x in (zero, measured)]
     for (ours, theirs), least in ((changes, 0.001), ((zero, measured), 0.08)):
-        size, cross = np.abs(ours).max(), np.vdot(theirs, ours).real
+        size, cross = largest(np.abs(ours)), np.vdot(theirs, ours).real
         if (
             size < least
             or len(ours) < 3
@@ -268,9 +268,9 @@ def _shown_scale(zero: Complexes, measured: Complexes, positive: Complexes) -> f
         ):
             continue
         scale = float(np.vdot(theirs, theirs).real / cross)
-        nearest = float(_USUAL_SCALES[np.abs(np.log(abs(scale) / _USUAL_SCALES)).argmin()])
+        nearest = min(_USUAL_SCALES, key=lambda usual: abs(math.log(abs(scale) / usual)))
         if abs(abs(scale) / nearest - 1) < 0.08:
-            return float(np.copysign(nearest, scale))
+            return math.copysign(nearest, scale)
         if size > 0.03:
             return float(f"{scale:.3g}")
     return None

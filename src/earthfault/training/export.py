@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from onnxscript.optimizer import optimize_ir
 from torch import Tensor, nn
 
 from earthfault import __version__
@@ -106,12 +107,20 @@ def _graph(
     finally:
         logger.setLevel(level)
     assert program is not None
+    if free:
+        # Free axes leave dozens of nodes that only work out shapes.
+        optimize_ir(program.model, should_fold=_unless_it_takes_a_weight)
     proto = program.model_proto
     graph = proto.graph
     # The exporter's notes hold stack traces, with the paths of the machine that trained.
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
     return proto.SerializeToString()
+
+
+def _unless_it_takes_a_weight(node: Any) -> bool | None:
+    """A weight that is folded loses its name. None leaves the choice to the optimiser."""
+    return False if any(x is not None and x.name.startswith("network.") for x in node.inputs) else None
 
 
 def load_weights(network: nn.Module, model: Model) -> nn.Module:

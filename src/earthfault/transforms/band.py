@@ -1,11 +1,12 @@
 """The band in which a feeder acts as one capacitor: around the fundamental, below its first resonance."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
-from earthfault.transforms.phasors import powers
+from earthfault.transforms.phasors import turning
 
 _LOW_CORNER, _HIGH_CORNER = 0.3, 3.5
 """In multiples of the fundamental."""
@@ -49,7 +50,10 @@ class Band:
         return cls(padded, s, response / step, step, length, np.linalg.qr(np.transpose(shapes))[0].T)
 
     def spectrum(self, x: Floats) -> Complexes:
-        return np.fft.rfft(x, self.padded)[..., : len(self.s)] * self.response
+        # numpy transforms two rows at a time only if they come padded.
+        padded = np.zeros((*x.shape[:-1], self.padded))
+        padded[..., : x.shape[-1]] = x
+        return np.fft.rfft(padded)[..., : len(self.s)] * self.response
 
     def signal(self, spectrum: Complexes) -> Floats:
         signal = np.fft.irfft(spectrum)[..., : self.length]
@@ -58,15 +62,16 @@ class Band:
     @property
     def calculus(self) -> Complexes:
         """Factors for the derivative, the signal and the integral, each of gain 1 at the fundamental."""
-        factors = np.ones((3, len(self.s)), dtype=complex)
-        factors[0], factors[2, 0], factors[2, 1:] = self.s, 0, 1 / self.s[1:]
+        factors = np.empty((3, len(self.s)), dtype=complex)
+        factors[0], factors[1], factors[2, 0], factors[2, 1:] = self.s, 1, 0, 1 / self.s[1:]
         return factors
 
     def delays(self, angles: Floats) -> Complexes:
         """Factors that delay a signal by each of `angles`, in radians of the fundamental."""
-        return powers(np.exp(-self.s[1] * angles), len(self.s))
+        return turning(self.s[1].imag * angles, len(self.s))
 
 
+@lru_cache(maxsize=1024)
 def fast_size(least: int) -> int:
     """The next even size with small prime factors."""
     unit = 1 << max(1, least.bit_length() - 4)

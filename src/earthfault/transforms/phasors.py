@@ -1,32 +1,39 @@
 """Phasors, symmetrical components and the system frequency. Amplitudes are peak values."""
 
-import cmath
 import math
 from functools import lru_cache
 
 import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
-from earthfault.transforms.rows import difference
+from earthfault.transforms.rows import difference, largest
 
 TURN = np.exp(2j * np.pi / 3)
 PHASE_AXES = np.array([1, TURN, TURN**2])
 """The weights of phases A, B and C in the positive sequence."""
 _SEQUENCES = np.array([np.ones(3), PHASE_AXES, PHASE_AXES.conj()]) / 3
-_NOISE_GAIN = 0.6745 * math.sqrt(70)
+_SHORT_CARRIER = 256
+NOISE_GAIN = 0.6745 * math.sqrt(70)
 """The median size of the fourth difference of unit white noise."""
 
 
-def powers(bases: Complexes, count: int) -> Complexes:
-    """A row of 1, b, b², ... for each base: a running product, far cheaper than so many exponentials."""
-    terms = bases.repeat(count).reshape(len(bases), count)
-    terms[:, :1] = 1
-    return np.multiply.accumulate(terms, axis=-1, out=terms)
+def turning(angles: Floats, count: int) -> Complexes:
+    """exp(-j a t) for t below `count`, a row for each angle a. Products cost far less than exponentials."""
+    side = math.isqrt(count) + 1
+    table = np.exp(angles[:, None] * _two_scales(side))
+    return (table[:, side:, None] * table[:, None, :side]).reshape(len(angles), side * side)[:, :count]
+
+
+@lru_cache(maxsize=64)
+def _two_scales(side: int) -> Complexes:
+    return -1j * np.concatenate([np.arange(side), side * np.arange(side)])
 
 
 def carrier(samples: int, period: float) -> Complexes:
     """exp(-j w t), which brings a wave of `period` samples to rest."""
-    return powers(np.array([cmath.exp(-2j * math.pi / period)]), samples)[0]
+    if samples <= _SHORT_CARRIER:
+        return np.exp(np.arange(samples) * (-2j * math.pi / period))
+    return turning(np.array([2 * math.pi / period]), samples)[0]
 
 
 def cycle_phasors(x: Floats, period: float) -> Complexes:
@@ -82,13 +89,13 @@ def tracked_period(phasors: Complexes, period: float) -> float:
     """
     turns = phasors[1:] * phasors[:-1].conj()
     size, levels = np.abs(turns), np.abs(phasors)
-    largest = size.max(initial=0)
-    if not largest:
+    if not len(size) or not (most := largest(size)):
         return period
-    is_live = size > 0.25 * largest
+    is_live = size > 0.25 * most
     # Motors that run down after a loss of supply hold up a falling voltage at a falling frequency.
     is_steady = is_live & (np.abs(difference(levels)) < 0.01 * levels[1:])
-    drift = median(np.angle(turns[is_steady if is_steady.any() else is_live])) / (2 * np.pi * round(period))
+    turns = turns[is_steady if np.count_nonzero(is_steady) else is_live]
+    drift = median(np.arctan2(turns.imag, turns.real)) / (2 * np.pi * round(period))
     return 1 / (1 / period + drift)
 
 
@@ -96,18 +103,13 @@ def median(x: Floats) -> float:
     """As `numpy.median` of a vector, at a tenth of its overhead on short ones."""
     ordered, middle = x.copy(), len(x) // 2
     ordered.partition(middle)
-    upper = float(ordered[middle])
-    return upper if len(x) % 2 else (float(ordered[ordered[:middle].argmax()]) + upper) / 2
+    upper: float = ordered.item(middle)
+    return upper if len(x) % 2 else (largest(ordered[:middle]) + upper) / 2
 
 
 def white_noise(x: Floats) -> float:
     """The RMS of the noise on one signal, from a difference of high enough order to drop the wave."""
-    return noise_of_roughness(np.abs(difference(x, 4))) if len(x) > 4 else 0.0
-
-
-def noise_of_roughness(roughness: Floats) -> float:
-    """`white_noise`, given the size of the signal's fourth difference."""
-    return median(roughness) / _NOISE_GAIN
+    return median(np.abs(difference(x, 4))) / NOISE_GAIN if len(x) > 4 else 0.0
 
 
 def extend_wave(x: Floats, known: int, period: float, harmonics: int = 7) -> Floats:
@@ -121,11 +123,8 @@ def extend_wave(x: Floats, known: int, period: float, harmonics: int = 7) -> Flo
 @lru_cache(maxsize=1)
 def _wave_basis(samples: int, known: int, period: float, orders: int) -> tuple[Floats, Floats]:
     """Kept, because an event's voltages and currents are extended one after the other."""
-    basis = np.ones((1 + 2 * orders, samples))
-    turning = fundamental = carrier(samples, period)
-    for order in range(1, orders + 1):
-        basis[order], basis[orders + order] = turning.real, turning.imag
-        turning = turning * fundamental
+    waves = turning(np.arange(orders + 1) * (2 * math.pi / period), samples)
+    basis = np.concatenate([waves.real, waves.imag[1:]])
     gram = basis[:, :known] @ basis[:, :known].T
     # The small ridge keeps the fit bounded where slightly less than a cycle is known.
     gram.flat[:: len(gram) + 1] += 1e-6 * known

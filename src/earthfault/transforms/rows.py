@@ -1,12 +1,27 @@
 """Statistics along the last axis. On an event's short signals numpy's own cost mostly overhead."""
 
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
 
 Values = TypeVar("Values", Floats, Complexes)
+
+
+def largest(x: Floats) -> float:
+    """Of all of `x`, whatever its shape."""
+    return x.item(x.argmax())
+
+
+def smallest(x: Floats) -> float:
+    return x.item(x.argmin())
+
+
+def joined(parts: Sequence[Any], columns: int) -> Floats:
+    """As `numpy.vstack` of rows, and of blocks of rows, that are `columns` wide."""
+    return np.concatenate(parts, axis=None).reshape(-1, columns)
 
 
 def energy(x: Floats) -> Floats:

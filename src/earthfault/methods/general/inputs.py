@@ -6,13 +6,13 @@ import numpy as np
 
 from earthfault.core.arrays import Floats
 from earthfault.events.window import Window
-from earthfault.methods.general.facts import bus_facts, feeder_facts, phase_facts
+from earthfault.methods.general.facts import bus_facts, feeder_facts, phase_facts, with_left_over
 from earthfault.methods.general.waves import LIMIT, TINY, waves
 from earthfault.methods.relay import lookalikes
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.nature import Nature
 from earthfault.methods.relay.phase import faulted_phase
-from earthfault.transforms.rows import energy
+from earthfault.transforms.rows import energy, largest
 
 VERSION = 1
 """A model's card names it. Whatever moves an input, in the relay method too, needs a new one."""
@@ -49,7 +49,7 @@ def inputs_of(case: Case, nature: Nature) -> Inputs:
         phase_facts(case, lead, phase),
         feeder_facts(case, currents, _sizes(case, currents), lead),
     )
-    of_bus, of_phases, of_places = (x.clip(-LIMIT, LIMIT).astype(np.float32) for x in facts)
+    of_bus, of_phases, of_places = [_limited(x) for x in facts]
     return Inputs(bus, of_bus, phases, of_phases, places, of_places)
 
 
@@ -63,15 +63,19 @@ def ohms_unit(case: Case, feeder: int) -> float:
     return case.signals.window.bus.base_v / float(_sizes(case, _currents(case))[feeder])
 
 
+def _limited(facts: Floats) -> Floats:
+    return np.maximum(np.minimum(facts, LIMIT), -LIMIT).astype(np.float32, order="C")
+
+
 def _currents(case: Case) -> Floats:
     changes = case.signals.window.residual_changes
     if case.placement is None:
         return np.zeros((1, changes.shape[1]))
-    return np.vstack([changes, -case.placement.signs @ changes])
+    return with_left_over(changes, case.placement.signs)
 
 
 def _sizes(case: Case, currents: Floats) -> Floats:
     window = case.signals.window
     first = currents[:, window.onset : window.onset + round(4 * window.period)]
     sizes = np.sqrt(energy(first) / first.shape[1])
-    return sizes + 1e-4 * sizes.max() + TINY
+    return sizes + (1e-4 * largest(sizes) + TINY)

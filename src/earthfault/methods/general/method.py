@@ -8,7 +8,9 @@ import numpy as np
 from earthfault.core.arrays import Floats
 from earthfault.core.diagnosis import EventDiagnosis, Evidence
 from earthfault.core.finding import Finding
+from earthfault.core.steps import Stage, Steps
 from earthfault.events.window import Window
+from earthfault.methods import Stepwise
 from earthfault.methods.general import inputs
 from earthfault.methods.general.kinds import IS_FAULT, KINDS, VERDICT_OF
 from earthfault.methods.model import Model
@@ -18,6 +20,7 @@ from earthfault.methods.relay.method import nature_of, relay_answer, with_second
 from earthfault.methods.relay.nature import SHIFT, Nature
 from earthfault.methods.relay.signals import Signals
 from earthfault.methods.relay.supply import Supply
+from earthfault.transforms.rows import largest
 
 _DOUBTFUL = (0.4, 0.6)
 """Between these probabilities of an earth fault the verdict is undetermined."""
@@ -27,6 +30,8 @@ _MOST_SURE = 0.999
 """A simulator can vouch for no more."""
 _WIDEST_OHMS_ERROR = 0.25
 """In the logarithm. A resistance that is less sure is not given."""
+_SIDES = IS_FAULT.astype(int)
+_BY_SIDE = np.array([~IS_FAULT, IS_FAULT], dtype=float)
 _LIKE = {
     "nothing": "noise, or a standing unbalance",
     "switching": "switching",
@@ -46,7 +51,7 @@ Belief = dict[str, Floats]
 """The network's outputs for one event, by name."""
 
 
-class GeneralMethod:
+class GeneralMethod(Stepwise):
     name = "general"
 
     def __init__(self, model: Model) -> None:
@@ -54,17 +59,22 @@ class GeneralMethod:
         if model.card.preprocessing.get("inputs") != inputs.VERSION or tuple(model.card.classes) != KINDS:
             raise model.damaged("its card names inputs or kinds that this release does not know")
 
-    def judge(self, window: Window) -> EventDiagnosis:
+    def judging(self, window: Window) -> Steps[EventDiagnosis]:
         case = Case(Signals(window))
         by_rules = nature_of(case)
         if inputs.is_beyond_simulator(case, by_rules):
             return with_second_look(relay_answer(case, by_rules), window)
+        yield Stage.INPUTS
         batch = {name: x[None] for name, x in inputs.inputs_of(case, by_rules)._asdict().items()}
-        belief = _pooled({name: x[0] for name, x in self.model.run(batch).items()}, case, by_rules)
+        yield Stage.NETWORK
+        outputs = self.model.run(batch)
+        yield Stage.ANSWER
+        belief = _pooled({name: x[0] for name, x in outputs.items()}, case, by_rules)
         answer = outlined(case, _nature(belief, case, by_rules))
         if answer.verdict == "earth_fault":
             answer = _described(_located(answer, belief, case), belief, case)
-        answer = replace(answer, findings=answer.findings + _disagreements(answer, case, by_rules))
+        if doubts := _disagreements(answer, case, by_rules):
+            answer = replace(answer, findings=answer.findings + doubts)
         is_astray = answer.verdict == "earth_fault" and answer.location != "feeder"
         return with_second_look(answer, window) if is_astray else answer
 
@@ -72,9 +82,9 @@ class GeneralMethod:
 def _pooled(belief: Belief, case: Case, by_rules: Nature) -> Belief:
     """With the relay method's odds, for the verdict and for the place, weighed in."""
     kinds = belief["kinds"] + 1e-12
-    own = np.array([kinds[~IS_FAULT].sum(), kinds[IS_FAULT].sum()])
+    own = _BY_SIDE @ kinds
     fault = by_rules.probability if by_rules.verdict == "earth_fault" else 1 - by_rules.probability
-    kinds = kinds * (_between(own, np.array([1 - fault, fault])) / own)[IS_FAULT.astype(int)]
+    kinds = kinds * (_between(own, np.array([1 - fault, fault])) / own)[_SIDES]
     places = _between(belief["places"], case.placement.probabilities) if case.placement else belief["places"]
     return belief | {"kinds": kinds, "places": places}
 
@@ -86,7 +96,7 @@ def _between(network: Floats, relay: Floats) -> Floats:
 
 def _nature(belief: Belief, case: Case, by_rules: Nature) -> Nature:
     """Where the relay method agrees, its reason is given, since an engineer can check it."""
-    fault = float(belief["kinds"][IS_FAULT].sum())
+    fault = float(belief["kinds"] @ IS_FAULT)
     other = KINDS[int((belief["kinds"] * ~IS_FAULT).argmax())]
     signals, supply = case.signals, case.signals.supply
     if signals.window.event.has_onset:
@@ -141,7 +151,7 @@ def _described(answer: EventDiagnosis, belief: Belief, case: Case) -> EventDiagn
     window = case.signals.window
     kinds = dict(zip(KINDS, (belief["kinds"] * IS_FAULT).tolist(), strict=True))
     kind = max(kinds, key=lambda name: kinds[name] * ((name == "in_progress") != window.event.has_onset))
-    is_phase_shown = inputs.shows_phase(window) and belief["phases"].max() > _DOUBTFUL[1]
+    is_phase_shown = inputs.shows_phase(window) and largest(belief["phases"]) > _DOUBTFUL[1]
     phase = int(belief["phases"].argmax()) if is_phase_shown else None
     feeder = int(belief["places"].argmax())
     sign = -1.0 if belief["reversed_cts"][feeder] > 0.5 else 1.0
@@ -158,7 +168,7 @@ def _described(answer: EventDiagnosis, belief: Belief, case: Case) -> EventDiagn
         answer = _with_ohms(answer, belief["log_ohms"][feeder], case, feeder, phase)
         if answer.resistance_ohm:
             kind = "solid" if answer.resistance_ohm < SOLID_OHMS else "high_impedance"
-    return replace(answer, kind=kind)
+    return answer if kind == answer.kind else replace(answer, kind=kind)
 
 
 def _with_ohms(
@@ -182,7 +192,7 @@ def _disagreements(answer: EventDiagnosis, case: Case, by_rules: Nature) -> tupl
     if by_rules.verdict != "undetermined" and is_fault != (by_rules.verdict == "earth_fault"):
         message = f"The relay principles see {'no' if is_fault else 'an'} earth fault: {by_rules.reason}"
         return (Finding("methods_disagree", message),)
-    if not is_fault or placement is None or placement.probabilities.max() < SURE_ENOUGH:
+    if not is_fault or placement is None or largest(placement.probabilities) < SURE_ENOUGH:
         return ()
     theirs = None if placement.feeder is None else case.signals.window.bus.feeders[placement.feeder].name
     if answer.location != "unknown" and theirs == answer.feeder:

@@ -5,8 +5,9 @@ Time is in cycles and sizes are ratios, so neither the rate nor the units show.
 
 import numpy as np
 
-from earthfault.core.arrays import Floats
+from earthfault.core.arrays import Bools, Floats
 from earthfault.methods.relay.signals import Signals
+from earthfault.transforms.rows import difference, largest
 
 FAST, SLOW = 96, 128
 BUS_ROWS, PHASE_ROWS, FEEDER_ROWS = 8, 3, 2
@@ -19,7 +20,10 @@ STEPS = 64
 _BEFORE = 72
 _FAST_FROM = 56
 _EDGES = (np.arange(4 * SLOW + 1) - _BEFORE) / STEPS
-_VIEWS = [0, FAST]
+_VIEW_SIZES = np.array([FAST, SLOW])
+_VIEW_MEANS = (np.eye(2) / _VIEW_SIZES).repeat(_VIEW_SIZES, axis=0)
+_QUARTERS = np.full(4, 0.25)
+_STEP_IN_CYCLE = np.arange(-4 * SLOW, 4 * SLOW) % STEPS
 _LEAST_U0 = 2e-4
 
 
@@ -28,74 +32,70 @@ def waves(signals: Signals, currents: Floats, lead: int, phase: int) -> tuple[Fl
 
     `lead` is the row of `currents`, and `phase` the phase, that the fault is likeliest to be on.
     """
-    window = signals.window
-    edges = signals.first_strike + window.period * _EDGES
-    length = min(len(window.u0), int(edges[-1]) + 2)
-    rows = np.zeros((10 + len(currents) + len(window.phase_currents), length))
-    rows[0], rows[1], rows[2] = 1, window.u0_change[:length], window.u0[:length]
-    rows[3, 1:-1] = np.diff(rows[1], 2) ** 2
+    window, places = signals.window, len(currents)
+    length = min(len(window.u0), int(signals.first_strike + window.period * _EDGES[-1]) + 2)
+    lines = 6 + places
+    rows = np.zeros((lines + 3 + len(window.phase_currents), length))
+    rows[0], rows[2 : 2 + places] = window.u0_change[:length], currents[:, :length]
+    rows[1, 1:-1], rows[2 + places] = difference(rows[0], 2) ** 2, window.u0[:length]
     if window.phases is not None:
-        rows[4:7] = window.phases[:, :length]
-    rows[7 : 7 + len(currents)] = currents[:, :length]
-    steady = 7 + len(currents)
+        rows[lines - 3 : lines] = window.phases[:, :length]
     if window.emfs is not None:
-        rows[steady : steady + 3] = window.emfs[:, :length]
+        rows[lines : lines + 3] = window.emfs[:, :length]
     if len(window.phase_currents):
-        rows[steady + 3 :] = window.phase_currents[:, :length]
-    means = _means_between(rows, edges)
-    is_whole = means[0] > 0.999
-    first = int(is_whole.argmax())
-    load = np.abs(means[steady + 3 :, first : first + STEPS]).max(initial=0)
-    means[steady:] -= means[steady:, first + (np.arange(4 * SLOW) - first) % STEPS]
+        rows[lines + 3 :] = window.phase_currents[:, :length]
+    edges = signals.first_strike + 0.5 + window.period * _EDGES
+    sums, is_whole = _sums_between(rows, edges)
+    first, step = int(is_whole.argmax()), window.period / STEPS
+    steady = sums[lines:, first : first + STEPS]
+    load = largest(np.abs(steady[3:])) / step if len(window.phase_currents) else 0.0
+    sums[lines:] -= steady.take(_STEP_IN_CYCLE[4 * SLOW - first : 8 * SLOW - first], axis=1)
     # The network is the same with every sign turned round, so one way round is enough to learn.
-    sign = 1.0 if means[1, _BEFORE : _BEFORE + STEPS // 3].sum() >= 0 else -1.0
-    means *= sign * is_whole
-    slow = means.reshape(len(means), SLOW, 4) @ np.full(4, 0.25)
-    views = np.concatenate([means[:, _FAST_FROM : _FAST_FROM + FAST], slow], axis=1)
-    present, amps, lines, loads = (
-        sign * views[0],
-        views[7:steady],
-        views[steady : steady + 3],
-        views[steady + 3 :],
-    )
+    sign = 1.0 if sums[0, _BEFORE : _BEFORE + STEPS // 3].sum() >= 0 else -1.0
+    sums *= is_whole * (sign / step)
+    views, present = _views(sums), _views(is_whole[None])[0]
 
-    least_amps = 1e-4 * np.abs(amps).max() + TINY
-    feeders = np.stack([_unit(amps, least_amps), _unit(_charge(amps, present), least_amps)], axis=1)
-    phases = np.zeros((3, PHASE_ROWS, FAST + SLOW))
-    phases[:, 0], phases[:, 1] = views[4:7] / 0.4, lines / 0.03
+    views[1] = np.sqrt(np.abs(views[1]))
+    amps, loads = views[2 : 2 + places], views[lines + 3 :]
+    shapes = np.concatenate([views[: 2 + places], _charge(amps, present)])
+    sizes = np.sqrt((shapes * shapes) @ _VIEW_MEANS)
+    sizes[:2] += _LEAST_U0
+    sizes[2:] += 1e-4 * largest(np.abs(amps)) + TINY
+    shapes /= sizes.repeat(_VIEW_SIZES, axis=1)
+
+    # In one array, so as to squeeze them in one go.
+    out = np.zeros((BUS_ROWS + 3 * PHASE_ROWS + places * FEEDER_ROWS, FAST + SLOW), dtype=np.float32)
+    bus, feeders = out[:BUS_ROWS], out[-places * FEEDER_ROWS :].reshape(places, FEEDER_ROWS, -1)
+    phases = out[BUS_ROWS : -places * FEEDER_ROWS].reshape(3, PHASE_ROWS, -1)
+    feeders[:] = shapes[2:].reshape(FEEDER_ROWS, places, -1).swapaxes(0, 1)
+    phases[:, 0], phases[:, 1] = views[lines - 3 : lines] / 0.4, views[lines : lines + 3] / 0.03
     if lead < len(window.bus.feeders) and (own := window.bus.feeders[lead].phase_rows):
-        phases[:, 2] = loads[list(own)] / (np.abs(loads[list(own)]).max() / 5 + 1e-3 * load + TINY)
-    u0 = _unit(np.array([views[1], np.sqrt(np.abs(views[3]))]), _LEAST_U0)
-    spread = np.abs(loads).max(axis=0, initial=0) / (0.1 * load + TINY)
-    largest_line = np.abs(phases[:, 1]).max(axis=0)
-    bus = np.array(
-        [present, u0[0], phases[phase, 0], feeders[lead, 0], views[2] / 0.2, u0[1], largest_line, spread]
-    )
-    return _squeezed(bus), _squeezed(phases), _squeezed(feeders)
+        own_loads = loads.take(own, axis=0)
+        phases[:, 2] = own_loads / (largest(np.abs(own_loads)) / 5 + 1e-3 * load + TINY)
+    bus[0], bus[1], bus[2], bus[3] = present, shapes[0], phases[phase, 0], feeders[lead, 0]
+    bus[4], bus[5], bus[6] = views[2 + places] / 0.2, shapes[1], np.abs(phases[:, 1]).max(axis=0)
+    if len(loads):
+        bus[7] = np.abs(loads).max(axis=0) / (0.1 * load + TINY)
+    np.arcsinh(out, out=out).clip(-LIMIT, LIMIT, out=out)
+    return bus, phases, feeders
 
 
-def _means_between(rows: Floats, edges: Floats) -> Floats:
-    """Each sample holds for its own interval, so a spike keeps its charge. Beyond the ends all is zero."""
-    length = rows.shape[1]
-    positions = np.minimum(np.maximum(edges + 0.5, 0), length - 1e-9)
+def _sums_between(rows: Floats, edges: Floats) -> tuple[Floats, Bools]:
+    """Each sample holds for its own interval, so a spike keeps its charge. Also, which sums are whole."""
+    positions = np.minimum(np.maximum(edges, 0.0), rows.shape[1] - 1e-9)
     index = positions.astype(int)
-    totals = np.cumsum(rows, axis=1)[:, index] - rows[:, index] * (index + 1 - positions)
-    return (totals[:, 1:] - totals[:, :-1]) / (edges[1] - edges[0])
+    totals = rows.cumsum(axis=1).take(index, axis=1)
+    totals -= rows.take(index, axis=1) * (index + 1 - positions)
+    return difference(totals), difference(positions) > 0.999 * (edges[1] - edges[0])
 
 
-def _by_view(values: Floats) -> Floats:
-    """Each view's mean, at each of its samples."""
-    return np.repeat(np.add.reduceat(values, _VIEWS, axis=-1) / (FAST, SLOW), (FAST, SLOW), axis=-1)
-
-
-def _unit(values: Floats, least: float) -> Floats:
-    return values / (np.sqrt(_by_view(values**2)) + least)
+def _views(means: Floats | Bools) -> Floats:
+    slow = (means.reshape(-1, 4) @ _QUARTERS).reshape(-1, SLOW)
+    return np.concatenate([means[:, _FAST_FROM : _FAST_FROM + FAST], slow], axis=1)
 
 
 def _charge(amps: Floats, present: Floats) -> Floats:
-    charge = (np.cumsum(amps, axis=1) - amps / 2) * present
-    return (charge - _by_view(charge) / (_by_view(present) + TINY)) * present
-
-
-def _squeezed(values: Floats) -> Floats:
-    return np.minimum(np.maximum(np.arcsinh(values, dtype=np.float32), -LIMIT), LIMIT)
+    """Less its mean in each view."""
+    charge = (amps.cumsum(axis=1) - amps / 2) * present
+    means = (charge @ _VIEW_MEANS) / (present @ _VIEW_MEANS + TINY)
+    return (charge - means.repeat(_VIEW_SIZES, axis=1)) * present

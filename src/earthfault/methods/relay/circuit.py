@@ -12,14 +12,12 @@ import numpy as np
 
 from earthfault.core.arrays import Floats
 from earthfault.methods.relay.signals import Signals
-from earthfault.transforms.fitting import NonnegativeFit
-from earthfault.transforms.rows import energy
+from earthfault.transforms.fitting import NonnegativeFit, Terms
 
 _DELAYS = np.radians([0, -3, 3, -6, 6, -10, 10, -14, 14, -19, 18, -24, 22, 26])
-_DELAY_COSTS = np.where(np.abs(_DELAYS) < np.radians(4), 0.0, np.where(_DELAYS > 0, 1.2, 2.2))
+_DELAY_COSTS = np.where(np.abs(_DELAYS) < np.radians(4), 0.0, np.where(_DELAYS > 0, 1.2, 2.2))[:, None]
 _HEALTHY_TERMS = np.array([[1, -0.02, 0], [1, 0.08, 0]])
 _HEALTHY_GRAM = np.kron(_HEALTHY_TERMS, _HEALTHY_TERMS)
-_WAYS = np.array([1.0, -1.0])[:, None, None, None]
 _SPANS_CYCLES = (1.25, 3.5, 16)
 """The first cycle holds the contrast, and the later ones beat the noise."""
 _MISMATCH, _STEADY_MISMATCH, _CLIPPED_MISMATCH = 0.04, 0.02, 0.2
@@ -40,49 +38,54 @@ class CircuitFit:
     """The cost as a feeder with a coil or resistor of its own to earth."""
     neutral: Floats
     """The cost, either way round, as the star point's current, with no capacitance. Shaped (feeders,)."""
-    capacitance: Floats
-    """ωC as a healthy feeder, in amperes per unit of u0."""
     backfeed: Floats
     """ωC' as the faulty feeder."""
+    own: Floats
+    """ωC as a healthy feeder, in amperes per unit of u0, the way round that gives more. Shaped (feeders,)."""
+    others: Floats
+    """The sum of the other feeders' `own`."""
 
 
 def fit_circuits(signals: Signals) -> CircuitFit:
     feeders = signals.window.bus.feeders
+    count = len(feeders)
     gram, cross, total = _products(signals)
-    # Axes from here on: terms, the CT as recorded or reversed, feeder, span, delay.
-    healthy_gram, healthy_cross = _HEALTHY_GRAM @ gram.reshape(9, -1), _HEALTHY_TERMS @ cross.reshape(3, -1)
-    as_healthy = NonnegativeFit(
-        healthy_gram.reshape(2, 2, *gram.shape[2:]), healthy_cross.reshape(2, *cross.shape[1:])
-    )
-    as_faulty = NonnegativeFit(gram, -cross)
-    best = np.maximum(as_healthy.explained, as_faulty.explained).max(axis=0).max(axis=2, keepdims=True)
+    # The fits run along one axis, which costs least: by span, delay, the CT's way round, and feeder.
+    shape = len(_SPANS_CYCLES), len(_DELAYS), 2 * count
+    healthy_gram, gram = (_HEALTHY_GRAM @ gram).repeat(2 * count, axis=1), gram.repeat(2 * count, axis=1)
+    as_healthy = NonnegativeFit(Terms(healthy_gram.reshape(2, 2, -1)), _HEALTHY_TERMS @ cross)
+    terms, cross = Terms(gram.reshape(3, 3, -1)), -cross
+    as_faulty = NonnegativeFit(terms, cross)
+    best = np.maximum(as_healthy.explained, as_faulty.explained).reshape(shape[0], -1, count).max(axis=1)
     usual = _MISMATCH if signals.has_transient else _STEADY_MISMATCH
-    mismatch = np.array([_CLIPPED_MISMATCH if feeder.is_clipped else usual for feeder in feeders])
-    slack = mismatch[:, None, None] ** 2 * total + 0.15 * (total - best)
-    slack += _CROSSTALK**2 * total.max(axis=0) + 1e-30
+    mismatch = np.array([(_CLIPPED_MISMATCH if feeder.is_clipped else usual) ** 2 for feeder in feeders])
+    slack = mismatch * total + 0.15 * (total - best)
+    slack += _CROSSTALK**2 * total.max(axis=1, keepdims=True) + 1e-30
+    best, slack = np.array([best, slack]).repeat(2 * len(_DELAYS), axis=1).reshape(2, -1)
 
     def costs(explained: Floats) -> Floats:
-        by_span = np.log1p(np.maximum(best - explained, 0) / slack)
-        return _WEIGHT / len(_SPANS_CYCLES) * by_span.sum(axis=-2) + _DELAY_COSTS
+        by_span = np.log1p(np.maximum(best - explained, 0.0) / slack).reshape(-1, *shape)
+        return _WEIGHT / len(_SPANS_CYCLES) * by_span.sum(axis=1) + _DELAY_COSTS
 
     # The star point's current is a faulty feeder's, turned round and with no capacitance.
-    healthy, free, neutral = costs(
-        np.array([as_healthy.explained, as_faulty.explained, as_faulty.explained_without_first])
-    )
-    middle_span = np.arange(2)[:, None], np.arange(len(feeders)), 1
-    capacitance = as_healthy.coefficients(*middle_span, healthy.argmin(axis=2)).sum(axis=0)
-    either_way = capacitance.max(axis=0)
-    others = _SUM_TOLERANCE * (either_way.sum() - either_way)[:, None, None]
+    by_delay = costs(np.array([as_healthy.explained, as_faulty.explained, as_faulty.explained_without_first]))
+    healthy, free, neutral = by_delay.min(axis=1).reshape(3, 2, count)
+    in_middle_span = (len(_DELAYS) + by_delay[:2].argmin(axis=1)) * (2 * count) + np.arange(2 * count)
+    capacitance = as_healthy.coefficients(in_middle_span[0]).sum(axis=0)
+    own = np.maximum(capacitance[:count], capacitance[count:])
+    others = own.sum() - own
     # The same fit, with the other feeders' share of the current taken out first.
-    beyond = -cross - others * gram[0]
-    as_source = NonnegativeFit(gram, beyond).explained + others * (beyond[0] - cross[0])
+    least = (_SUM_TOLERANCE * others)[None].repeat(len(best) // count, axis=0).ravel()
+    beyond = cross - least * gram[:3]
+    as_source = NonnegativeFit(terms, beyond).explained + least * (beyond[0] + cross[0])
     return CircuitFit(
-        neutral=neutral.min(axis=(0, 2)),
-        healthy=healthy.min(axis=2),
-        faulty=np.minimum(costs(as_source), free + _BROKEN_SUM_COST).min(axis=2),
-        passive=free.min(axis=2)[::-1],
-        capacitance=capacitance,
-        backfeed=as_faulty.coefficients(*middle_span, free.argmin(axis=2))[0],
+        neutral=np.minimum(neutral[0], neutral[1]),
+        healthy=healthy,
+        faulty=np.minimum(costs(as_source)[0].min(axis=0).reshape(2, count), free + _BROKEN_SUM_COST),
+        passive=free[::-1],
+        backfeed=as_faulty.coefficients(in_middle_span[1])[0].reshape(2, count),
+        own=own,
+        others=others,
     )
 
 
@@ -92,12 +95,12 @@ def _products(signals: Signals) -> tuple[Floats, Floats, Floats]:
     terms = band.signal(signals.u0_spectra[:, None] * band.delays(_DELAYS))
     spans = [signals.span(cycles, signals.first_strike) for cycles in _SPANS_CYCLES[:-1]]
     spans.append(signals.span(_SPANS_CYCLES[-1]))
-    gram = np.empty((3, 3, 1, 1, len(spans), len(_DELAYS)))
-    cross = np.empty((3, 1, len(currents), len(spans), len(_DELAYS)))
-    total = np.empty((len(currents), len(spans), 1))
+    gram = np.empty((3, 3, len(spans), len(_DELAYS)))
+    cross = np.empty((3, len(spans), len(_DELAYS), len(currents)))
+    total = np.empty((len(spans), len(currents)))
     for number, span in enumerate(spans):
         part, flowing = terms[..., span], currents[:, span]
-        gram[:, :, 0, 0, number] = np.vecdot(part[:, None], part)
-        cross[:, 0, :, number] = flowing @ part.mT
-        total[:, number, 0] = energy(flowing)
-    return gram, cross * _WAYS, total
+        np.vecdot(part[:, None], part, out=gram[:, :, number])
+        np.matmul(part, flowing.T, out=cross[:, number])
+        np.vecdot(flowing, flowing, out=total[number])
+    return gram.reshape(9, -1), np.concatenate([cross, -cross], axis=-1).reshape(3, -1), total

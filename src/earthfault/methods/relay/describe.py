@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
+from functools import partial
 
 from earthfault.core.bus import PHASES, Bus
 from earthfault.core.diagnosis import EventDiagnosis
@@ -11,6 +10,7 @@ from earthfault.core.finding import Finding
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.estimates import conduction_end, count_strikes, resistance_and_current
 from earthfault.methods.relay.nature import Nature
+from earthfault.transforms.rows import largest
 
 SURE_ENOUGH = 0.7
 """Below this probability no feeder is named."""
@@ -26,7 +26,7 @@ def outlined(case: Case, nature: Nature) -> EventDiagnosis:
         kind=nature.kind,
         onset_s=window.time_s(window.onset) if window.event.has_onset else None,
         duration_s=(window.event.end - window.event.onset) / window.bus.rate_hz,
-        u0_percent=100 * float(shifts.max() if len(shifts) else case.signals.peak),
+        u0_percent=100 * (largest(shifts) if len(shifts) else case.signals.peak),
         confidence=nature.probability,
         bus=window.bus.name,
         reason=nature.reason,
@@ -43,15 +43,15 @@ def placed(
         return replace(answer, reason=reason)
     names = [*(feeder.name for feeder in bus.feeders), "elsewhere"]
     best, second = sorted(range(len(names)), key=lambda k: -probabilities[k])[:2]
-    answer = replace(answer, confidence=answer.confidence * probabilities[best])
+    changed = partial(replace, answer, confidence=answer.confidence * probabilities[best])
     if probabilities[best] < SURE_ENOUGH:
         reason = f"{answer.reason} The currents do not decide between {names[best]} and {names[second]}."
-        return replace(answer, reason=reason)
+        return changed(reason=reason)
     findings = tuple(_wiring_findings(bus, is_reversed))
     if best < len(bus.feeders):
-        return replace(answer, location="feeder", feeder=names[best], findings=findings)
+        return changed(location="feeder", feeder=names[best], findings=findings)
     dead = f" It may be on {' or '.join(bus.dead_feeders)}, which reads nothing." if bus.dead_feeders else ""
-    return replace(answer, location="elsewhere", reason=answer.reason + dead, findings=findings)
+    return changed(location="elsewhere", reason=answer.reason + dead, findings=findings)
 
 
 def _wiring_findings(bus: Bus, is_reversed: Sequence[bool]) -> list[Finding]:
@@ -107,7 +107,7 @@ def _kind(case: Case, strikes: int, end: int | None, ohms: float | None) -> str:
     is_brief = end is not None and end - window.onset < 5 * window.period
     if is_brief and (strikes == 1 or (end or 0) - window.onset < 1.5 * window.period):
         return "self_clearing"
-    is_sudden = np.abs(signals.u0_phasors[:2]).max() > 0.7 and abs(signals.u0_phasors[0]) > 0.55
+    is_sudden = largest(signals.shifts[:2]) > 0.7 and signals.shifts[0] > 0.55
     if strikes > 1:
         is_smooth = case.drive is not None and case.drive.misfit < 0.35 and signals.peak < 0.6
         return "arcing" if is_smooth else "restriking"

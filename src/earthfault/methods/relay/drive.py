@@ -8,13 +8,13 @@ Switching also moves u0, but by a burst followed by a free swing, which no phase
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from earthfault.core.arrays import Floats
+from earthfault.core.caching import once
 from earthfault.methods.relay.signals import Signals
-from earthfault.transforms.fitting import NonnegativeFit
+from earthfault.transforms.fitting import NonnegativeFit, Terms
 from earthfault.transforms.rows import energy
 
 _NETWORK_TERMS = np.array([[1, 0, 0], [0, 1, 0], [1, 0, 2.0]])
@@ -31,10 +31,12 @@ class Drive:
     """The share of the cause (RMS) that the best network leaves unexplained."""
     networks: Floats
     """That network's ωC, G and 1/ωL, each times R."""
+    by_feeder: Floats
+    """What `i = cause / R + C du0/dt` leaves of each feeder's current, as recorded and then reversed."""
     feeder_misfits: Floats
-    """The share of the source feeder's current that the cause leaves unexplained; zeros without one."""
+    """That share for the source feeder; zeros without one."""
 
-    @cached_property
+    @once
     def row(self) -> int:
         """The earth fault that fits best."""
         return int((self.misfits + self.feeder_misfits + _RARITY).argmin())
@@ -47,7 +49,7 @@ class Drive:
     def is_beyond_break(self) -> bool:
         return self.row >= 3
 
-    @property
+    @once
     def misfit(self) -> float:
         return float(self.misfits[self.row])
 
@@ -61,29 +63,30 @@ class Drive:
         return row % 3 if is_clear else None
 
 
-def fit_drive(signals: Signals, span: slice) -> Drive | None:
+def fit_drive(signals: Signals) -> Drive | None:
     if signals.causes is None:
         return None
+    span = signals.fitted_span
     terms, causes = _NETWORK_TERMS @ signals.u0_terms[:, span], signals.causes[:, span]
-    fit = NonnegativeFit((terms @ terms.T)[..., None], -terms @ causes.T)
-    return Drive(_misfit(fit.explained, causes), fit.coefficients().T @ _NETWORK_TERMS, np.zeros(len(causes)))
-
-
-def feeder_misfits(signals: Signals, span: slice, currents: Floats) -> Floats:
-    """For each cause and current, what `i = cause / R + C du0/dt` leaves unexplained."""
-    assert signals.causes is not None
-    currents = currents[:, span]
-    fit = fit_leaks(signals.causes[:, span], signals.u0_terms[0, span], currents)
-    return _misfit(fit.explained, currents)
+    fit = NonnegativeFit(Terms((terms @ terms.T)[..., None]), -(terms @ causes.T))
+    currents = signals.currents[:, span]
+    currents = np.concatenate([currents, -currents])
+    leaks = fit_leaks(causes, terms[0], currents).explained.reshape(len(causes), len(currents))
+    return Drive(
+        misfits=_misfit(fit.explained, causes),
+        networks=fit.coefficients().T @ _NETWORK_TERMS,
+        by_feeder=_misfit(leaks, currents).reshape(len(causes), 2, len(signals.currents)),
+        feeder_misfits=np.zeros(len(causes)),
+    )
 
 
 def fit_leaks(voltages: Floats, slope: Floats, currents: Floats) -> NonnegativeFit:
-    """Fit `i = u / R + C slope` for each voltage and each current."""
-    gram, cross = np.empty((2, 2, len(voltages), 1)), np.empty((2, len(voltages), len(currents)))
-    gram[0, 0, :, 0], gram[1, 1] = energy(voltages), slope @ slope
-    gram[0, 1, :, 0] = gram[1, 0, :, 0] = voltages @ slope
+    """Fit `i = u / R + C slope` for each voltage, and within that for each current."""
+    shape = len(voltages), len(currents)
+    gram, cross = np.empty((4, *shape)), np.empty((2, *shape))
+    gram[0], gram[1:3], gram[3] = energy(voltages)[:, None], (voltages @ slope)[:, None], slope @ slope
     cross[0], cross[1] = voltages @ currents.T, currents @ slope
-    return NonnegativeFit(gram, cross)
+    return NonnegativeFit(Terms(gram.reshape(2, 2, -1)), cross.reshape(2, -1))
 
 
 def _misfit(explained: Floats, targets: Floats) -> Floats:

@@ -1,15 +1,20 @@
 """An earth fault's resistance, current, strikes and duration, as far as the window shows them."""
 
+import math
+
 import numpy as np
 
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.signals import Signals
 from earthfault.transforms.phasors import moving_mean
+from earthfault.transforms.rows import energy, variance
 
 
 def count_strikes(signals: Signals, phase: int | None) -> int:
     """Ignitions only: the step that a fault makes when it goes out lifts its phase instead."""
     window, strikes = signals.window, signals.strikes
+    if len(strikes) < 2:
+        return 1
     is_large = np.abs(strikes.steps) > max(0.08, 0.15 * signals.peak)
     last = len(window.u0) - 1
     before, after = np.maximum(strikes.at - strikes.reach, 0), np.minimum(strikes.at + strikes.reach, last)
@@ -63,12 +68,12 @@ def _is_held(case: Case, phase: int | None) -> bool:
         return False
     if abs(signals.supply.emfs[phase, -1] + signals.supply.u0[-1]) < 0.05:
         return True
+    if case.drive.misfit >= 0.35:
+        return False
     tail = slice(-round(2 * signals.window.period / signals.band.step), None)
     voltage = signals.causes[case.drive.row, tail]
     explained = -case.drive.networks[case.drive.row] @ signals.u0_terms[:, tail]
-    return case.drive.misfit < 0.35 and bool(
-        np.linalg.norm(voltage - explained) < 0.5 * np.linalg.norm(voltage)
-    )
+    return bool(energy(voltage - explained) < 0.5**2 * energy(voltage))
 
 
 def resistance_and_current(
@@ -86,25 +91,22 @@ def resistance_and_current(
     if cycles < 1.5:
         return None
     span = signals.span(min(cycles, 8))
-    current = sign * signals.currents[feeder, span]
-    terms = np.array([signals.causes[phase, span], signals.u0_terms[0, span]])
-    others = np.delete(placement.fit.capacitance.max(axis=0), feeder)
-    usual = float(others.mean()) if len(others) else 0.0
-    gram, cross = terms @ terms.T, terms @ current
+    # The phase's voltage u, the slope s of u0, and the current i.
+    terms = np.array([signals.causes[phase], signals.u0_terms[0], sign * signals.currents[feeder]])[:, span]
+    others = len(window.bus.feeders) - 1
+    usual = placement.fit.others.item(feeder) / max(1, others)
+    (uu, us, ui), (_, ss, si), (_, _, ii) = (terms @ terms.T).tolist()
     # Under 3% the phase's voltage is mostly the VT's error. With few others, their mean says too little.
-    has_one_shape = gram[0, 1] ** 2 > 0.95 * gram[0, 0] * gram[1, 1]
-    if terms[0].std() < 0.02 or (has_one_shape and len(others) < 3):
+    has_one_shape = us**2 > 0.95 * uu * ss
+    if variance(terms[0]) < 0.02**2 or (has_one_shape and others < 3) or not (ss and ii):
         return None
-    pull = 0.03 * gram[1, 1]
-    conductance, capacitance = np.linalg.lstsq(
-        gram + np.diag([0, pull]), cross + np.array([0, pull * usual]), rcond=None
-    )[0]
-    misfit = np.linalg.norm(current - conductance * terms[0] - capacitance * terms[1]) / np.linalg.norm(
-        current
-    )
+    pulled_ss, pulled_si = 1.03 * ss, si + 0.03 * ss * usual
+    conductance = (ui * pulled_ss - us * pulled_si) / (uu * pulled_ss - us**2)
+    capacitance = (pulled_si - us * conductance) / pulled_ss
+    misfit = math.sqrt(energy(np.array([conductance, capacitance, -1]) @ terms) / ii)
     if conductance <= 0 or misfit > 0.45:
         return None
     assert signals.supply.emfs is not None
-    volts = signals.supply.emfs[phase, 1:] + signals.supply.u0[1:]
-    amperes = conductance * np.abs(volts[: int(cycles)][-1]) / np.sqrt(2)
-    return float(window.bus.base_v / conductance), float(amperes)
+    last = min(int(cycles), len(signals.supply.u0) - 1)
+    volts = abs(signals.supply.emfs.item(phase, last) + signals.supply.u0.item(last))
+    return float(window.bus.base_v / conductance), conductance * volts / math.sqrt(2)

@@ -9,11 +9,13 @@ from earthfault.methods.relay.nature import RAISED, SHIFT, STRIKE, SUSPECT, Natu
 from earthfault.methods.relay.signals import Signals
 from earthfault.methods.relay.supply import Supply
 from earthfault.transforms.phasors import median, moving_mean
-from earthfault.transforms.rows import difference
+from earthfault.transforms.rows import difference, largest
 
 
 def large_shift(case: Case) -> Nature | None:
     signals = case.signals
+    if largest(signals.shifts) < SHIFT:
+        return None
     intact = _lines_intact(signals)
     shift = signals.shifts[intact].max(initial=0)
     if shift < SHIFT or not intact[:2].any():
@@ -62,10 +64,10 @@ def _current_spikes(window: Window) -> Ints:
 def lone_strike(case: Case) -> Nature | None:
     """One strike that goes out at once. Switching comes close to it, so the shape has to be right."""
     signals, supply = case.signals, case.signals.supply
-    lines_hold = _lines_intact(signals).all() or supply.unbalance.max() < 0.07
-    if signals.peak < STRIKE or not lines_hold or supply.level.min() < 0.9:
+    if signals.peak < STRIKE or supply.level.min() < 0.9:
         return None
-    if case.is_source_switched_off:
+    lines_hold = _lines_intact(signals).all() or supply.unbalance.max() < 0.07
+    if not lines_hold or case.is_source_switched_off:
         return None
     size = f"{signals.peak:.0%}"
     if _conducts_half_cycle(signals):

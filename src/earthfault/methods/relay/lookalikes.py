@@ -9,7 +9,7 @@ from earthfault.methods.relay.nature import SHIFT, STRIKE, SUSPECT, WEAKEST, Nat
 from earthfault.methods.relay.signals import Signals
 from earthfault.methods.relay.supply import lone_mover
 from earthfault.transforms.phasors import carrier, moving_mean
-from earthfault.transforms.rows import centred, variance
+from earthfault.transforms.rows import centred, smallest, variance
 
 
 def cut_short(signals: Signals) -> Nature:
@@ -112,7 +112,7 @@ def two_phases_to_earth(case: Case) -> Nature | None:
     if (
         supply.emfs is None
         or len(supply.u0) < 3
-        or supply.unbalance[1:3].min() < 0.01
+        or smallest(supply.unbalance[1:3]) < 0.01
         or supply.open_conductor
     ):
         return None
@@ -165,11 +165,14 @@ def energising(case: Case) -> Nature | None:
 def transfer(case: Case) -> Nature | None:
     """While a bus hangs on one or two poles of its incomer, u0 swings widely, with no phase held at earth."""
     signals, window = case.signals, case.signals.window
-    shifts, load = signals.shifts, np.abs(signals.supply.currents)
-    if window.phases is None or len(shifts) < 4 or load.shape[0] < 2 or not window.event.has_onset:
+    shifts = signals.shifts
+    if window.phases is None or len(shifts) < 4 or len(window.phase_currents) < 2:
         return None
+    if signals.peak < STRIKE or not window.event.has_onset:
+        return None
+    load = np.abs(signals.supply.currents)
     has_opened = load[:, 3:].max() < 0.1 * load[:, 0].max() and signals.supply.level[-1] > 0.8
-    if not has_opened or signals.peak < STRIKE or shifts[2:].max() > 0.25 * shifts.max():
+    if not has_opened or shifts[2:].max() > 0.25 * shifts.max():
         return None
     nearest_earth = moving_mean(np.abs(window.phases), round(window.period / 3)).real.min()
     if nearest_earth < 0.12 or signals.supply.overcurrent > 2.5 or signals.supply.unbalance.max() > 0.3:

@@ -18,9 +18,9 @@ def faulted_phase(case: Case) -> int | None:
         return None
     emfs, u0 = signals.supply.emfs, signals.supply.u0
     assert emfs is not None
-    early = np.abs(emfs[:, 1:3] + u0[1:3]).max(axis=1)
-    if early.min() < 0.25:
-        return int(early.argmin())
+    early = list(map(max, np.abs(emfs[:, 1:3] + u0[1:3]).tolist()))
+    if min(early) < 0.25:
+        return early.index(min(early))
     is_weak = signals.peak < 0.5 and not (np.abs(signals.strikes.steps) > 0.6 * signals.peak).any()
     if signals.window.event.has_onset and (drive.misfit < 0.15 or is_weak):
         return drive.phase if drive.misfit < 0.6 else None
@@ -54,11 +54,9 @@ def _by_strikes(case: Case, phases: Floats) -> int | None:
     strikes, period = case.signals.strikes, case.signals.window.period
     reach = strikes.reach
     smooth = moving_mean(phases, reach).real
-    last = smooth.shape[1] - 1
-    before = smooth[:, np.clip(strikes.at - 2 * reach, 0, last)]
-    later = np.clip(strikes.at[:, None] + np.arange(0, round(period / 5)), 0, last)
-    nearest_zero = np.abs(smooth[:, later]).min(axis=2)
-    held = np.abs(smooth[:, later[:, reach // 2 :]]).mean(axis=2)
+    before = smooth.take(strikes.at - 2 * reach, axis=1, mode="clip")
+    later = np.abs(smooth.take(strikes.at[:, None] + np.arange(round(period / 5)), axis=1, mode="clip"))
+    nearest_zero, held = later.min(axis=2), later[..., reach // 2 :].mean(axis=2)
     towards = -np.sign(strikes.steps) * before
     is_full = np.abs(strikes.steps) > 0.45
     merit = np.where(is_full, np.minimum(towards, 0.4) - held - nearest_zero, towards - 0.5 * held)

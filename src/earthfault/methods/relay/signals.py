@@ -1,17 +1,17 @@
 """The views of an event's signals that several of the method's parts need, each worked out once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from earthfault.core.arrays import Bools, Complexes, Floats
+from earthfault.core.caching import once
 from earthfault.events.window import Window
 from earthfault.methods.relay.strikes import Strikes, find_strikes
 from earthfault.methods.relay.supply import Supply
 from earthfault.transforms.band import Band
 from earthfault.transforms.phasors import cycle_phasors, white_noise
-from earthfault.transforms.rows import difference, variance
+from earthfault.transforms.rows import difference, largest, variance
 
 _OWN, _MEAN, _NONE = np.eye(3), np.full((3, 3), 1 / 3), np.zeros((3, 3))
 _CAUSES = np.block([[_OWN, _NONE], [1.5 * _MEAN - _OWN / 2, _NONE], [_NONE, _MEAN - _OWN]])
@@ -22,61 +22,66 @@ _CAUSES = np.block([[_OWN, _NONE], [1.5 * _MEAN - _OWN / 2, _NONE], [_NONE, _MEA
 class Signals:
     window: Window
 
-    @cached_property
+    @once
     def strikes(self) -> Strikes:
         return find_strikes(self.window.u0_change, self.window.period, self.u0_noise)
 
-    @cached_property
+    @once
     def supply(self) -> Supply:
         return Supply(self.window)
 
-    @cached_property
-    def u0_phasors(self) -> Complexes:
-        """The change in u0 in each cycle after the onset."""
-        return cycle_phasors(self.window.u0_change[self.window.onset :], self.window.period)
+    @once
+    def change_phasors(self) -> Complexes:
+        """The change in u0, and then in each residual current, in each cycle after the onset."""
+        return cycle_phasors(self.window.changes[:, self.window.onset :], self.window.period)
 
-    @cached_property
+    @once
+    def u0_phasors(self) -> Complexes:
+        return self.change_phasors[0]
+
+    @once
     def shifts(self) -> Floats:
         """The size of that change."""
         return np.abs(self.u0_phasors)
 
-    @cached_property
+    @once
     def peak(self) -> float:
         """The largest change in u0, less what noise adds to it."""
-        return max(0.0, float(np.abs(self.window.u0_change).max()) - 3 * self.u0_noise)
+        return max(0.0, largest(np.abs(self.window.u0_change)) - 3 * self.u0_noise)
 
-    @cached_property
+    @once
     def u0_noise(self) -> float:
         return white_noise(self.window.u0_change)
 
-    @property
+    @once
     def has_transient(self) -> bool:
         """False for a fault that was already steady when the record began."""
         return self.window.event.has_onset or len(self.strikes) > 0
 
-    @cached_property
+    @once
     def first_strike(self) -> int:
         """Where the transient worth looking at begins: the onset, or failing that the largest strike."""
         if self.window.event.has_onset or not len(self.strikes):
             return self.window.onset
         return max(0, int(self.strikes.at[np.abs(self.strikes.steps).argmax()]) - 2 * self.strikes.reach)
 
-    @cached_property
+    @once
     def band(self) -> Band:
         return Band.for_signal(len(self.window.u0), self.window.period, self.window.event.has_onset)
 
-    @cached_property
+    @once
     def _in_band(self) -> tuple[Complexes, Floats]:
         """The spectra of u0's terms; and the signals of those terms, the feeders and the phases.
 
         They go through the filter together, since a transform costs more to call than to run.
         """
         window, band = self.window, self.band
-        rows = [window.u0_change[None], window.residual_changes]
+        rows = window.changes
         if window.phases is not None:
-            rows.append(window.phases * (np.arange(len(window.u0)) >= window.onset))
-        spectra = band.spectrum(np.concatenate(rows))
-        u0, phases = spectra[0] * band.calculus, spectra[1 + len(window.residual_changes) :]
+            rows = np.concatenate([rows, window.phases])
+            rows[-3:, : window.onset] = 0
+        spectra = band.spectrum(rows)
+        u0, phases = spectra[0] * band.calculus, spectra[len(window.changes) :]
         return u0, band.signal(np.concatenate([u0, spectra[1:], phases * band.s]))
 
     @property
@@ -84,29 +89,34 @@ class Signals:
         """Of the derivative of the change in u0, of the change itself and of its integral."""
         return self._in_band[0]
 
-    @cached_property
+    @once
     def u0_terms(self) -> Floats:
         """The currents that a unit capacitor, resistor and coil would draw from the change in u0."""
         return self._in_band[1][:3]
 
-    @cached_property
+    @once
     def currents(self) -> Floats:
         """The feeders' changes, in the band."""
         return self._in_band[1][3 : 3 + len(self.window.residual_changes)]
 
-    @cached_property
+    @once
     def stand_out(self) -> Bools:
         """The feeders whose change is well above their noise."""
         window = self.window
-        after = variance(self.currents[:, self.span(4)])
+        after = variance(self.currents[:, self.fitted_span])
         if not window.event.has_onset:
             return after > 0
-        before = variance(self.currents[:, : max(1, self.span(1).start)])
+        before = variance(self.currents[:, : max(1, self.fitted_span.start)])
         # The wave was fitted to those very samples, so they understate the noise; its hiss does not.
         hiss = variance(difference(window.residual_changes[:, : window.onset], 2)) if window.onset > 3 else 0
         return after > 3**2 * np.maximum(before, hiss * (1.2 / window.period))
 
-    @cached_property
+    @once
+    def fitted_span(self) -> slice:
+        """Over which a fault's resistance is fitted."""
+        return self.span(4)
+
+    @once
     def causes(self) -> Floats | None:
         """The currents to earth that could drive u0 from the onset on, in the band, for phases A, B and C.
 

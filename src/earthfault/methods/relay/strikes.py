@@ -7,6 +7,7 @@ import numpy as np
 
 from earthfault.core.arrays import Floats, Ints
 from earthfault.transforms.phasors import median, moving_mean
+from earthfault.transforms.rows import largest
 
 _SMALLEST_STEP = 0.03
 
@@ -28,8 +29,10 @@ def find_strikes(u0: Floats, period: float, noise: float) -> Strikes:
     reach = max(1, round(period / 16))
     jumps = _jumps(u0, period, reach)
     size = np.abs(jumps)
-    least = max(_SMALLEST_STEP, 0.15 * size.max(initial=0), 2.5 * median(size) if len(size) else 0)
-    least = max(least, 12 * noise / math.sqrt(reach), 0.08 * np.abs(u0).max())
+    highest = largest(size) if len(size) else 0
+    least = max(_SMALLEST_STEP, 0.15 * highest, 12 * noise / math.sqrt(reach), 0.08 * largest(np.abs(u0)))
+    if highest > least:
+        least = max(least, 2.5 * median(size))
     found: list[int] = []
     while len(size) and size[peak := int(size.argmax())] > least:
         found.append(peak)
@@ -49,7 +52,7 @@ def _jumps(u0: Floats, period: float, reach: int) -> Floats:
     angle = 2 * math.pi * reach / period
     lowest, highest = (math.sin(ratio * angle) / math.sin(3 * ratio * angle) for ratio in (1, 1.6))
     size = np.abs(long)
-    is_large = size > 0.2 * size.max()
+    is_large = size > 0.2 * largest(size)
     ratios = short[is_large] / long[is_large]
     usual = median(ratios) if len(ratios) else 0
     weight = min(max(usual, lowest), highest, 0.65)

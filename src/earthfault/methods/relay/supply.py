@@ -3,21 +3,21 @@
 import cmath
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from earthfault.core.arrays import Complexes, Floats
+from earthfault.core.caching import once
 from earthfault.events.window import Window
 from earthfault.transforms.phasors import carrier, cycle_phasors, sequences, white_noise
-from earthfault.transforms.rows import centred
+from earthfault.transforms.rows import centred, largest
 
 
 def lone_mover(before: Complexes, after: Complexes) -> int | None:
     """The phase whose voltage moved while the other two stayed as they were."""
-    moved = np.abs(after - before)
-    phase = int(moved.argmax())
-    return phase if np.sort(moved)[1] < 0.25 * moved[phase] else None
+    moved = np.abs(after - before).tolist()
+    _, second, most = sorted(moved)
+    return moved.index(most) if second < 0.25 * most else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Supply:
             [before * cmath.exp(2j * math.pi * window.onset / window.period), after], axis=-1
         )
 
-    @cached_property
+    @once
     def _stacked(self) -> Complexes:
         """Of u0, the residual currents and the line voltages: one call costs less than three."""
         window = self.window
@@ -48,28 +48,28 @@ class Supply:
             np.concatenate([window.u0[None], window.residuals.reshape(-1, len(window.u0)), *lines])
         )
 
-    @cached_property
+    @once
     def u0(self) -> Complexes:
         return self._stacked[0]
 
-    @cached_property
+    @once
     def emfs(self) -> Complexes | None:
         """None unless adding `u0` gives the phase voltages."""
         return None if self.window.phases is None else self._lines
 
-    @cached_property
+    @once
     def _lines(self) -> Complexes | None:
         return None if self.window.emfs is None else self._stacked[-3:]
 
-    @cached_property
+    @once
     def _turning(self) -> tuple[Complexes, Complexes]:
         if self._lines is None:
             return np.ones_like(self.u0), np.zeros_like(self.u0)
         parts = sequences(self._lines)
-        _, forwards, backwards = np.abs(parts).sum(axis=1)
+        _, forwards, backwards = np.abs(parts).sum(axis=1).tolist()
         return (parts[1], parts[2]) if forwards >= backwards else (parts[2], parts[1])
 
-    @cached_property
+    @once
     def level(self) -> Floats:
         """The positive sequence, per unit; 1 throughout where it was not recorded."""
         return np.abs(self._turning[0])
@@ -77,13 +77,13 @@ class Supply:
     @property
     def swing(self) -> float:
         """How far the positive sequence moves, in size or in angle."""
-        return float(np.abs(self._turning[0] - self._turning[0][0]).max())
+        return largest(np.abs(self._turning[0] - self._turning[0][0]))
 
     @property
     def standing_unbalance(self) -> float:
         return float(abs(self._turning[1][0]))
 
-    @cached_property
+    @once
     def unbalance(self) -> Floats:
         """The negative sequence that is new, for each cycle after the onset."""
         negative = self._turning[1]
@@ -91,21 +91,21 @@ class Supply:
         noise = 0 if emfs is None else 4 * white_noise(emfs[0]) / math.sqrt(self.window.period)
         return np.maximum(np.minimum(np.abs(negative[1:] - negative[0]), np.abs(negative[1:])) - noise, 0)
 
-    @cached_property
+    @once
     def currents(self) -> Complexes:
         currents = self.window.phase_currents
         return self.phasors(currents) if len(currents) else self._stacked[:0]
 
-    @cached_property
+    @once
     def residuals(self) -> Complexes:
         return self._stacked[1 : 1 + len(self.window.residuals)]
 
-    @cached_property
+    @once
     def overcurrent(self) -> float:
         """How many times its load the second-largest rise among the phase currents is."""
-        size = np.abs(self.currents)
-        if len(size) < 2:
+        if len(self.currents) < 2:
             return 0.0
+        size = np.abs(self.currents)
         rise = size[:, 1:].max(axis=1) - size[:, 0]
         second = np.argsort(rise)[-2]
         return float(rise[second] / max(size[second, 0], 0.05 * size[:, 0].max(), 1e-30))
@@ -113,12 +113,12 @@ class Supply:
     @property
     def load_step(self) -> float:
         """The lasting change in the size of two phase currents, as a share of the largest current."""
-        size = np.abs(self.currents)
-        if len(size) < 2:
+        if len(self.currents) < 2:
             return 0.0
+        size = np.abs(self.currents)
         return float(np.sort(np.abs(size[:, :4][:, -1] - size[:, 0]))[-2] / (size.max() + 1e-30))
 
-    @cached_property
+    @once
     def has_inrush(self) -> bool:
         """A saturating core draws its current once a cycle, which makes even harmonics that last."""
         window = self.window
@@ -132,7 +132,7 @@ class Supply:
         is_measurable = first > (0.04 if len(window.phase_currents) else 0.001) * np.abs(signals).max() * size
         return bool(is_measurable and second > 0.2 * first)
 
-    @cached_property
+    @once
     def is_unmoved(self) -> bool:
         """Neither the line voltages nor the phase currents left their steady wave."""
         window = self.window
@@ -145,24 +145,25 @@ class Supply:
                     return False
         return True
 
-    @cached_property
+    @once
     def lone_low_phase(self) -> int | None:
         """The phase that fell while the other two stayed as they were."""
         if self.emfs is None:
             return None
-        before, after = (self.emfs + self.u0)[:, [0, int(self.unbalance.argmax()) + 1]].T
+        phases = self.emfs + self.u0
+        before, after = phases[:, 0], phases[:, self.unbalance.argmax() + 1]
         phase = lone_mover(before, after)
         return phase if phase is not None and abs(after[phase]) < abs(before[phase]) - 0.15 else None
 
-    @cached_property
+    @once
     def _loads(self) -> tuple[list[int], Complexes]:
         """The feeders that have phase currents, and those currents, shaped (feeder, column, phase)."""
         feeders = self.window.bus.feeders
         numbers = [number for number, feeder in enumerate(feeders) if feeder.phase_rows]
-        rows = np.array([feeders[number].phase_rows for number in numbers], dtype=int).reshape(-1, 3)
-        return numbers, self.currents[rows].mT
+        rows = [row for number in numbers for row in feeders[number].phase_rows]
+        return numbers, self.currents.take(rows, axis=0).reshape(len(numbers), 3, len(self.u0)).mT
 
-    @cached_property
+    @once
     def open_conductor(self) -> tuple[int, int] | None:
         """The feeder and phase whose load fell away, leaving that feeder's currents unbalanced."""
         numbers, loads = self._loads
@@ -185,7 +186,7 @@ class Supply:
         """The lasting change in a feeder's phase currents, as a share of the larger load."""
         return self._load_changes.get(feeder)
 
-    @cached_property
+    @once
     def _load_changes(self) -> dict[int, float]:
         numbers, loads = self._loads
         if not numbers:

@@ -9,7 +9,7 @@ from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.drive import fit_leaks
 from earthfault.methods.relay.nature import WEAKEST, Nature, earth_fault
 from earthfault.transforms.phasors import median, moving_mean
-from earthfault.transforms.rows import slope, variance
+from earthfault.transforms.rows import largest, slope, smallest, variance
 
 # Log odds for a fault, read off at the given values. They are rounded from a logistic fit to 1,500 weak
 # events of `earthfault simulate --random`, and steepened where physics leaves no doubt.
@@ -33,18 +33,19 @@ def lasting_drive(case: Case) -> Nature | None:
     """A weak fault starts gently and keeps driving u0. Switching starts with a burst that dies away."""
     signals, window, supply = case.signals, case.signals.window, case.signals.supply
     shifts = signals.shifts
-    if len(shifts) < 2 or supply.level.min() < 0.8:
+    if len(shifts) < 2 or (lowest := smallest(supply.level)) < 0.8:
         return None
-    shift = float(np.sort(shifts[1:])[-2:][0])
+    shift = sorted(shifts[1:].tolist())[-2:][0]
     standing = abs(supply.u0[0]) + 1e-6
     # Through the network's own unbalance, any change in the line voltages moves u0 a little.
-    explained = 2 * standing * supply.swing + 0.4 * median(supply.unbalance) + 0.02 * np.ptp(supply.level)
+    spread = largest(supply.level) - lowest
+    explained = 2 * standing * supply.swing + 0.4 * median(supply.unbalance) + 0.02 * spread
     noise = 6 * np.sqrt(variance(window.u0_change[: window.onset]) / window.period)
     if shift < max(WEAKEST, explained, noise) or case.is_open_in_air:
         return None
     signs = {
         "u0_burst": _burst(window, window.u0_change),
-        "share_kept": shifts[1:6][-1] / shifts[:6].max(),
+        "share_kept": shifts[1:6][-1] / largest(shifts[:6]),
         # Tuning the coil or switching a feeder only rescales the standing U0.
         "log_over_standing": np.log10(shift / standing),
     }
@@ -75,7 +76,7 @@ def lasting_drive(case: Case) -> Nature | None:
 def _burst(window: Window, change: Floats) -> float:
     """The peak of a change's first cycle over that of the later ones."""
     size = np.abs(change[window.onset :])
-    return float(size[: round(0.8 * window.period)].max() / (size[round(window.period) :].max() + 1e-30))
+    return largest(size[: round(0.8 * window.period)]) / (largest(size[round(window.period) :]) + 1e-30)
 
 
 def brief_drive(case: Case) -> Nature | None:
@@ -92,7 +93,7 @@ def brief_drive(case: Case) -> Nature | None:
     phases, current = waves[:3], waves[4]
     fit = fit_leaks(phases, waves[3], current[None])
     phase, energy = int(fit.explained.argmax()), current @ current
-    is_resistive = fit.coefficients(phase, 0)[0] * (phases[phase] @ current) > 0.7 * energy
+    is_resistive = fit.coefficients()[0, phase] * (phases[phase] @ current) > 0.7 * energy
     if fit.explained.max() < 0.97 * energy or not is_resistive or case.is_source_switched_off:
         return None
     name = window.bus.feeders[source].name

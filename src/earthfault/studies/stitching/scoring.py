@@ -60,8 +60,8 @@ def score_principles(experiment: str, faults: Faults) -> list[Result]:
         bus = understand(faults.recording(index)).buses[0]
         signals = Signals(cut_windows(bus, [Event(onset, bus.samples)])[0])
         for row, (principle, _) in enumerate(PRINCIPLES.values()):
-            if (scores := principle(signals, signals.window.residual_changes)) is not None:
-                answers[row, index] = scores.argmax()
+            if (scores := principle(signals)) is not None:
+                answers[row, index] = scores[0].argmax()
     return [_result(experiment, name, row, faults) for name, row in zip(PRINCIPLES, answers, strict=True)]
 
 
