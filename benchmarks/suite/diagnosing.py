@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 
 import comtrade
 
-from earthfault import diagnose
+from earthfault import diagnose, diagnose_archive
 from suite.bench import Bench, require_faulty
 from suite.inputs import Size
 from suite.measure import Row, Usage, at_least, at_most, best_s, duration, megabytes, python, traced_bytes
@@ -37,13 +38,15 @@ def start(bench: Bench) -> Iterator[Row]:
 def peer(bench: Bench) -> Iterator[Row]:
     """Reading and diagnosing ordinary records, against only loading them with `comtrade`."""
     paths = bench.ordinary
-    ours, theirs = best_s(
+    together, singly, theirs = best_s(
+        lambda: diagnose_archive(paths, method=bench.method, workers=1),
         lambda: [diagnose(path, method=bench.method).verdict for path in paths],
         lambda: [comtrade.load(str(path)).total_samples for path in paths],
         rounds=bench.rounds,
     )
-    detail = f"{duration(ours / len(paths))} to {duration(theirs / len(paths))} a record"
-    yield at_most(f"{len(paths)} records, library, against `comtrade.load`", ours / theirs, 2, detail)
+    for call, ours in (("`diagnose_archive`", together), ("`diagnose` on each", singly)):
+        detail = f"{duration(ours / len(paths))} to {duration(theirs / len(paths))} a record"
+        yield at_most(f"{len(paths)} records, {call}, against `comtrade.load`", ours / theirs, 2, detail)
     count = 100 if bench.is_quick else 1000
     folder = bench.folder(count)
     ours = bench.judging("diagnose", folder, "--json", "--workers", 1).cpu_s
@@ -100,8 +103,8 @@ def files(bench: Bench) -> Iterator[Row]:
     """An archive of 1 to 10,000 files through the command, on one worker and on two."""
     most = 300 if bench.is_quick else 10_000
 
-    def run(count: int, workers: int) -> Usage:
-        table = bench.scratch / f"events{count}-{workers}.csv"
+    def run(count: int, workers: int, tag: str = "") -> Usage:
+        table = bench.scratch / f"events{count}-{workers}{tag}.csv"
         usage = bench.judging("diagnose", bench.folder(count), "--csv", table, "--workers", workers)
         if len(table.read_bytes().splitlines()) <= count:
             raise RuntimeError(f"{table.name} has fewer rows than there are records.")
@@ -116,3 +119,9 @@ def files(bench: Bench) -> Iterator[Row]:
     shared = run(most, 2)
     detail = f"{duration(shared.wall_s)} to {duration(whole.wall_s)} by the clock"
     yield at_least(f"{most:,} files, two workers against one", whole.wall_s / shared.wall_s, 1.7, detail)
+    # Two virtual cores may be halves of one, and then no program gains that much.
+    bench.folder(most // 2)
+    with ThreadPoolExecutor(2) as pool:
+        apart_s = max(usage.wall_s for usage in pool.map(run, [most // 2] * 2, [1, 1], "ab"))
+    detail = f"{whole.wall_s / apart_s:.2f} times: {duration(apart_s)} by the clock"
+    yield Row("The same as two separate commands, which is the most that the machine gives", detail)

@@ -15,6 +15,8 @@ from earthfault.methods.relay.method import nature_of
 from earthfault.methods.relay.principles import PRINCIPLES
 from earthfault.methods.relay.signals import Signals
 from earthfault.simulation import Mix, draw_records
+from earthfault.station.assemble import understand
+from earthfault.station.site import save_site
 from earthfault.training.general.curriculum import JUDGED
 from earthfault.training.sources import found_windows
 
@@ -104,6 +106,21 @@ def test_a_record_that_cannot_hold_the_feeder_names_none():
     result = general(scaled(lumped_record(500, earthing="isolated", amps=(5, 9)), r5=-1))
     assert (result.verdict, result.location) == ("earth_fault", "unknown")
     assert "do not decide" in result.reason
+
+
+def test_an_answer_that_rests_on_a_cts_polarity_is_not_sure_until_that_is_stated(tmp_path):
+    """A bus fault, with the largest feeder's CT reversed, gives the currents of this fault on that feeder."""
+    recording = only(lumped_record(500, 2, earthing="isolated", amps=(3, 4, 5, 6)), [0, 1, 2, 3, 4, 5, 6])
+    result = general(recording)
+    assert (result.feeder, result.confidence) == ("L3 3I0", 0.9)
+    (finding,) = result.findings
+    assert (finding.code, finding.channels) == ("polarity_assumed", ("L3 3I0",))
+    assert "a fault elsewhere would fit" in finding.message
+    site = tmp_path / "site.toml"
+    save_site(understand(recording).layout, recording, site)
+    site.write_text(site.read_text(encoding="utf-8").replace('"auto"', '"normal"'), encoding="utf-8")
+    stated = general(recording, site=site)
+    assert stated.feeder == "L3 3I0" and stated.confidence > 0.97 and not stated.findings
 
 
 def test_less_than_a_cycle_is_undetermined():

@@ -9,6 +9,8 @@ from lumped import lumped_record, only, samples
 
 import earthfault
 from earthfault import EarthfaultError
+from earthfault.simulation import Mix, draw_records
+from earthfault.station.assemble import understand
 
 pytestmark = [
     pytest.mark.parametrize("method", [None, "relay"], ids=["default", "relay"]),
@@ -111,6 +113,19 @@ def test_scaling(case, method):
     is_voltage = np.arange(len(record.channels))[:, None] < 4
     for factor in (1e-4, 0.01, 0.7, 1e3, np.where(is_voltage, *10 ** rng.uniform(-3, 1, 2))):
         assert answer(replace(record, analog=record.analog * factor), method) == expected
+
+
+def test_scaling_where_u0_is_the_only_voltage(seed, method):
+    """Its volts must not say whether a change is a fault or switching."""
+    mix = Mix(kinds=("line_on", "line_off", "high"), flaws=(), feeders=(3, 5))
+    for simulation in draw_records(seed, range(4), mix):
+        layout = understand(simulation.recording).layout.sections[0]
+        if layout.residual is None:
+            continue
+        rows = [row for row in range(len(simulation.recording.channels)) if row not in layout.phases]
+        record = only(simulation.recording, rows)
+        answers = {answer(replace(record, analog=record.analog * k), method) for k in (1e-3, 1, 8, 100)}
+        assert len(answers) == 1
 
 
 def test_order_of_channels(case, method):

@@ -5,7 +5,7 @@ from scipy.optimize import nnls
 
 from earthfault.transforms import rows
 from earthfault.transforms.band import Band
-from earthfault.transforms.fitting import NonnegativeFit
+from earthfault.transforms.fitting import NonnegativeFit, Terms
 from earthfault.transforms.phasors import (
     carrier,
     cycle_phasors,
@@ -53,11 +53,11 @@ def test_the_band_differentiates_and_integrates_at_unit_gain():
 def test_nonnegative_fit_agrees_with_scipy(seed, terms):
     rng = np.random.default_rng(seed)
     basis, targets = rng.normal(size=(terms, 12)), rng.normal(size=(20, 12))
-    fit = NonnegativeFit((basis @ basis.T)[..., None], basis @ targets.T)
+    fit = NonnegativeFit(Terms((basis @ basis.T)[..., None]), basis @ targets.T)
     for number, target in enumerate(targets):
         theirs, distance = nnls(basis.T, target)
         assert np.allclose(fit.coefficients()[:, number], theirs, atol=1e-6)
-        assert np.allclose(fit.coefficients(number), theirs, atol=1e-6)
+        assert np.allclose(fit.coefficients(np.array([number]))[:, 0], theirs, atol=1e-6)
         assert target @ target - fit.explained[number] == pytest.approx(distance**2)
         if terms == 3:
             left_over = target @ target - fit.explained_without_first[number]
@@ -68,7 +68,7 @@ def test_nonnegative_fit_agrees_with_scipy(seed, terms):
 def test_nonnegative_fit_survives_terms_of_one_shape(scales):
     rng = np.random.default_rng(0)
     basis, targets = np.outer(scales, rng.normal(size=12)), rng.normal(size=(20, 12))
-    fit = NonnegativeFit((basis @ basis.T)[..., None], basis @ targets.T)
+    fit = NonnegativeFit(Terms((basis @ basis.T)[..., None]), basis @ targets.T)
     assert np.allclose(fit.explained, ((fit.coefficients().T @ basis) ** 2).sum(axis=1), atol=1e-5)
     shapes = np.unique(np.sign(scales))[:, None] * basis[1]
     for target, explained in zip(targets, fit.explained, strict=True):

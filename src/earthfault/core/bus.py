@@ -17,6 +17,8 @@ class Feeder:
     """The residual channel's name as in the file, or the bay's where the phases were summed."""
     is_summed: bool = False
     is_clipped: bool = False
+    has_lost_phase: bool = False
+    """One phase's input failed, so a fault on that phase would not show in it."""
     is_polarity_known: bool = False
     """The site file states it, so it is not questioned."""
     is_doubtful: bool = False

@@ -135,7 +135,7 @@ class Timeline:
             if bus.emfs is None:
                 self._phasors = np.abs(cycle_phasors(bus.u0, bus.period)) / bus.base_v
             else:
-                u0, supply = cycle_phasors(np.array([bus.u0, bus.emfs[0]]), bus.period)
+                u0, supply = cycle_phasors(bus.u0, bus.period), cycle_phasors(bus.emfs[0], bus.period)
                 self._phasors = u0 / bus.base_v * np.exp(-1j * np.angle(supply))
         return self._phasors
 
@@ -171,7 +171,9 @@ def _is_another(fault: EventDiagnosis, event: EventDiagnosis, has_grown: bool) -
     """A second fault is sure of another feeder, or outgrows the first on another phase."""
     elsewhere = event.location == "feeder" and fault.location != "unknown" and event.feeder != fault.feeder
     other_phase = None not in (fault.phase, event.phase) and fault.phase != event.phase
-    return (elsewhere and event.confidence > 0.9) or (other_phase and has_grown and (event.strikes or 1) == 1)
+    return (elsewhere and event.confidence >= 0.9) or (
+        other_phase and has_grown and (event.strikes or 1) == 1
+    )
 
 
 def _merge(fault: EventDiagnosis, event: EventDiagnosis, since_s: float, is_restrike: bool) -> EventDiagnosis:

@@ -13,8 +13,8 @@ from earthfault.station.names import read_channel
 _CORRECTING = {
     "bay_extended", "bay_left_out", "bay_offset", "clipped_channel", "damaged_rows", "dead_channel",
     "extra_data", "glitch", "missing_samples", "reverse_rotation", "reversed_ct", "reversed_u0",
-    "reversed_vt", "role_doubted", "time_stamps_disagree", "time_stamps_restart", "u0_scale",
-    "unequal_phase_gains", "unreadable_cells", "untimed_samples",
+    "reversed_vt", "role_doubted", "stray_phase", "time_stamps_disagree", "time_stamps_restart",
+    "u0_scale", "unequal_phase_gains", "unreadable_cells", "untimed_samples",
 }  # fmt: skip
 """The findings after which a signal was changed, left out or weighed differently."""
 

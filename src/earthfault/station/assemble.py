@@ -15,6 +15,7 @@ from earthfault.station.frequency import measured_frequency, nominal_frequency
 from earthfault.station.layout import BayLayout, Layout, SectionLayout, present
 from earthfault.station.names import read_channel
 from earthfault.station.roles import find_layout
+from earthfault.station.stray_phase import StrayPhaseAudit
 from earthfault.station.timebase import LOWEST_RATE_HZ, Stretch, even_stretches, fill_missing, rows_with_holes
 from earthfault.station.voltages import PEAK_PER_KV, VoltageAudit, Voltages
 from earthfault.transforms.rows import variance
@@ -56,8 +57,11 @@ class Station:
         )
 
 
-def understand(recording: Recording, site: "Site | None" = None) -> Station:
-    """Find the channels' roles, or take them from `site`, and audit the measurement."""
+def understand(recording: Recording, site: "Site | None" = None, *, rebuilds: bool = True) -> Station:
+    """Find the channels' roles, or take them from `site`, and audit the measurement.
+
+    Unless it `rebuilds` a stray phase, each signal of a bus is a weighted sum of channels.
+    """
     stretches, findings = even_stretches(without_skew(recording))
     layout = site.layout_for(recording) if site else None
     if stretches:
@@ -78,6 +82,8 @@ def understand(recording: Recording, site: "Site | None" = None) -> Station:
         fullest = max(stretches, key=lambda stretch: stretch.signals.shape[1], default=None)
         layout, more = find_layout(recording, fullest.phasors if fullest else None)
         findings += more
+    if rebuilds:
+        stretches = [_without_stray_phases(recording, stretch, layout, findings) for stretch in stretches]
     buses, sections = [], []
     for section in layout.sections:
         doubtful = [] if site else _doubtful_bays(recording, layout, section)
@@ -139,6 +145,18 @@ def _fill(recording: Recording, stretches: list[Stretch], holed: list[list[int]]
     listed = tuple(names.values())
     message = f"{', '.join(listed)}: missing samples were filled from the neighbouring cycle."
     return [Finding("missing_samples", message, listed)] if listed else []
+
+
+def _without_stray_phases(
+    recording: Recording, stretch: Stretch, layout: Layout, findings: list[Finding]
+) -> Stretch:
+    audits = [StrayPhaseAudit(section, stretch, recording.channels) for section in layout.sections]
+    if not (rebuilt := frozenset(row for audit in audits for row in audit.mend())):
+        return stretch
+    findings += [finding for audit in audits for finding in audit.findings]
+    # The frequency may have been measured on that very phase.
+    frequency_hz = _frequency(recording, stretch, layout, has_holes=False)
+    return replace(stretch, frequency_hz=frequency_hz, rebuilt=rebuilt)
 
 
 def _doubtful_bays(recording: Recording, layout: Layout, section: SectionLayout) -> list[BayLayout]:

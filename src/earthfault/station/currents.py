@@ -57,6 +57,7 @@ class CurrentAudit(Audit):
                     name=self._name(bay),
                     is_summed=not is_measured,
                     is_clipped=not clipped.isdisjoint(used),
+                    has_lost_phase=not self.stretch.rebuilt.isdisjoint(used),
                     is_polarity_known=bay.polarity != "auto",
                     phase_rows=tuple(map(phase_rows.index, phases)) if can_sum else (),
                 )

@@ -94,4 +94,4 @@ class Backlog:
             path=blank.path,
             findings=blank.findings,
         )
-        return understand(recording, self._site)
+        return understand(recording, self._site, rebuilds=False)

@@ -28,6 +28,8 @@ class Stretch:
     signals: Floats
     """Every channel of the recording, in primary SI units where unit and ratio are given."""
     frequency_hz: float = 50.0
+    rebuilt: frozenset[int] = frozenset()
+    """Channels that failed part of the way, and were made up from others."""
 
     @property
     def period(self) -> float:

@@ -296,11 +296,11 @@ def _is_primary(channel: Channel, u0: Floats, noise: float) -> bool:
 
 
 def _guessed_base(channel: Channel, u0: Floats, noise: float) -> float:
-    """One per unit where nothing states it: recorders resolve about 1/5000 of the phase voltage."""
-    peak = float(np.abs(u0).max())
-    guess = 5000 * noise
-    if _is_primary(channel, u0, noise):
-        guess = float(np.clip(guess, 6 * PEAK_PER_KV, 15 * PEAK_PER_KV))
-    elif read_channel(channel).has_unit:
-        guess = min(guess, 150.0)
-    return max(guess, peak / 1.2)
+    """One per unit where nothing states it: recorders resolve about 1/5000 of the phase voltage.
+
+    The volts count only where there is next to no noise to go by, since an unset ratio falsifies them.
+    """
+    guess, least = 5000 * noise, largest(np.abs(u0)) / 1.2
+    if guess < 0.06 * least and _is_primary(channel, u0, noise):
+        guess = 6 * PEAK_PER_KV
+    return max(guess, least)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnxscript.optimizer import optimize_ir
+from onnxscript import optimizer
 from torch import Tensor, nn
 
 from earthfault import __version__
@@ -109,7 +109,8 @@ def _graph(
     assert program is not None
     if free:
         # Free axes leave dozens of nodes that only work out shapes.
-        optimize_ir(program.model, should_fold=_unless_it_takes_a_weight)
+        optimizer.fold_constants(program.model, onnx_shape_inference=True, should_fold=_unless_weighted)
+        optimizer.remove_unused_nodes(program.model)
     proto = program.model_proto
     graph = proto.graph
     # The exporter's notes hold stack traces, with the paths of the machine that trained.
@@ -118,7 +119,7 @@ def _graph(
     return proto.SerializeToString()
 
 
-def _unless_it_takes_a_weight(node: Any) -> bool | None:
+def _unless_weighted(node: Any) -> bool | None:
     """A weight that is folded loses its name. None leaves the choice to the optimiser."""
     return False if any(x is not None and x.name.startswith("network.") for x in node.inputs) else None
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -24,12 +25,16 @@ _THOUSANDS = re.compile(r"\.(?<!:\d\d\.)\d{3}(?!\d)")
 
 @dataclass(slots=True)
 class Body:
-    blocks: list[Floats] = field(default_factory=list)
-    """In single precision, with a row for each column of numbers."""
-    exact: dict[int, list[Floats]] = field(default_factory=dict)
-    """By column, each block's values in double precision."""
+    numbers: bytearray = field(default_factory=bytearray)
+    """Block after block in single precision, each with a row for each column of numbers.
+
+    Many small arrays would take as much memory again, since the system seldom gets those back.
+    """
+    block_rows: list[int] = field(default_factory=list)
+    exact: dict[int, bytearray] = field(default_factory=dict)
+    """By column, the values in double precision."""
     texts: dict[int, list[pl.Series]] = field(default_factory=dict)
-    """The same for dates and clock times."""
+    """By column, each block's dates or clock times."""
     rows: int = 0
     first_spoilt: tuple[int, str] | None = None
     """The column and the text of the first cell that is no number."""
@@ -39,15 +44,11 @@ class Body:
     """Rows with numbers that follow the last sample."""
 
     def take_table(self) -> Floats:
-        """The blocks joined. Each is let go as it is copied, so the numbers are never held twice."""
-        if len(self.blocks) == 1:
-            return self.blocks.pop()
-        table, end = np.empty((len(self.blocks[0]), self.rows), dtype=np.float32), self.rows
-        while self.blocks:
-            block = self.blocks.pop()
-            table[:, end - block.shape[1] : end] = block
-            end -= block.shape[1]
-        return table
+        """The blocks joined."""
+        numbers, self.numbers = np.frombuffer(self.numbers, np.float32), bytearray()
+        width = len(numbers) // self.rows
+        edges = [width * rows for rows in accumulate(self.block_rows, initial=0)]
+        return np.concatenate([numbers[a:b].reshape(width, -1) for a, b in pairwise(edges)], axis=1)
 
 
 def read_body(blocks: Iterable[str], layout: Layout, exact: set[int]) -> Body:
@@ -70,7 +71,7 @@ class _BodyReader:
         self.numeric = [at for at, kind in enumerate(kinds) if kind is Kind.NUMBER]
         self.timed = [at for at, kind in enumerate(kinds) if kind in (Kind.MOMENT, Kind.DATE)]
         self.schema = {str(at): _NUMBER if kind is Kind.NUMBER else _TEXT for at, kind in enumerate(kinds)}
-        self.body = Body([], {at: [] for at in exact}, {at: [] for at in self.timed})
+        self.body = Body(exact={at: bytearray() for at in exact}, texts={at: [] for at in self.timed})
         # Rows still in doubt at the end are totals, notes or a line that was cut, and are left out.
         self.doubtful: list[list[str]] = []
 
@@ -182,8 +183,9 @@ class _BodyReader:
         check_shape(len(self.schema), self.body.rows)
         if not -_OUT_OF_RANGE <= numbers.min() <= numbers.max() <= _OUT_OF_RANGE:
             numbers[np.abs(numbers) > _OUT_OF_RANGE] = np.nan
-        self.body.blocks.append(numbers.astype(np.float32, order="C"))
-        for at, blocks in self.body.exact.items():
-            blocks.append(numbers[self.numeric.index(at)].copy())
+        self.body.numbers += numbers.astype(np.float32, order="C").data
+        self.body.block_rows.append(len(numbers[0]))
+        for at, values in self.body.exact.items():
+            values += numbers[self.numeric.index(at)].tobytes()
         for at, series in zip(self.timed, texts, strict=True):
             self.body.texts[at].append(series)

@@ -72,7 +72,7 @@ def read_sheet(sheet: Sheet, path: Path, rate_hz: float | None) -> Recording:
 
     table = body.take_table()
     values = dict(zip(numeric, table, strict=True))
-    values |= {at: np.concatenate(body.exact.pop(at)) for at in exact}
+    values |= {at: np.frombuffer(body.exact.pop(at)) for at in exact}
     clocks = _take_clocks(columns, values, body)
     is_empty = {at: math.isnan(row[0]) and bool(np.isnan(row).all()) for at, row in values.items()}
     kept = [at for at in values if not is_empty[at]]

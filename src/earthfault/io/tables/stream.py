@@ -89,7 +89,7 @@ class TextStream:
         columns, kept = self._layout.columns, list(recording.channels)
         self._rows, channels, clocks = list[int](), [], []
         for row, at in enumerate(self._numeric):
-            values = np.concatenate(body.exact[at])
+            values = np.frombuffer(body.exact[at])
             channel = Channel(columns[at].name or f"Column {at + 1}", columns[at].unit)
             is_empty = np.isnan(values).all()
             if is_empty or (kept and kept[0].name == channel.name):
@@ -107,7 +107,7 @@ class TextStream:
         if self._clock_column is None:
             return None
         if self._clock_column in body.exact:
-            return np.concatenate(body.exact[self._clock_column])
+            return np.frombuffer(body.exact[self._clock_column])
         return read_clock(pl.concat(body.texts[self._clock_column]), None)[0]
 
     def _set_clock(self, recording: Recording, stamps: Floats | None) -> None:

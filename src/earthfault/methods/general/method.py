@@ -13,6 +13,7 @@ from earthfault.events.window import Window
 from earthfault.methods import Stepwise
 from earthfault.methods.general import inputs
 from earthfault.methods.general.kinds import IS_FAULT, KINDS, VERDICT_OF
+from earthfault.methods.general.polarity import with_polarity_doubt
 from earthfault.methods.model import Model
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.describe import SOLID_OHMS, SURE_ENOUGH, measured, outlined, placed
@@ -139,7 +140,8 @@ def _located(answer: EventDiagnosis, belief: Belief, case: Case) -> EventDiagnos
         names = [feeder.name for feeder in bus.feeders]
         own = Evidence.from_scores(GeneralMethod.name, names, (2 * places[:-1] - 1).tolist())
         answer = replace(answer, evidence=(own, *case.placement.evidence))
-    return placed(answer, bus, places.tolist(), _are_reversed(belief, case))
+    answer = placed(answer, bus, places.tolist(), _are_reversed(belief, case))
+    return with_polarity_doubt(answer, places, case)
 
 
 def _are_reversed(belief: Belief, case: Case) -> list[bool]:

@@ -47,6 +47,10 @@ def placed(
     if probabilities[best] < SURE_ENOUGH:
         reason = f"{answer.reason} The currents do not decide between {names[best]} and {names[second]}."
         return changed(reason=reason)
+    if best == len(bus.feeders) and (blind := [own.name for own in bus.feeders if own.has_lost_phase]):
+        return changed(
+            reason=f"{answer.reason} It is elsewhere, or on the lost phase of {' or '.join(blind)}."
+        )
     findings = tuple(_wiring_findings(bus, is_reversed))
     if best < len(bus.feeders):
         return changed(location="feeder", feeder=names[best], findings=findings)

@@ -8,7 +8,14 @@ from zlib import crc32
 from earthfault.simulation import Mix, Network, Simulation, draw_substation
 from earthfault.simulation.draw_network import Dice
 from earthfault.simulation.draws import Draw, draw_scenario, run_draw
-from earthfault.training.general.variations import as_judged, exact, struck, varied, widened
+from earthfault.training.general.variations import (
+    as_judged,
+    exact,
+    struck,
+    varied,
+    widened,
+    without_phase_voltages,
+)
 
 EVENTS_PER_SUBSTATION = 12
 
@@ -20,6 +27,7 @@ _COMMON_FLAWS = (
     *("some_feeders", "one_bay", "no_phases", "short", "noisy", "delayed", "clipped", "reversed"),
     *("phase_gains", "switching_before"),
 )
+_FLAWS_OF_CURRENTS = tuple(flaw for flaw in _COMMON_FLAWS if flaw not in ("no_phases", "phase_gains"))
 _EXACT_KINDS = ("emanuel", "self_clearing", "line_on", "capacitor", "surge")
 _STRIKES = {"kinds": ("self_clearing",), "most_flaws": 1, "feeders": (2, 5)}
 _VARIATION_STREAM = 3
@@ -29,9 +37,10 @@ _VARIATION_STREAM = 3
 class Portion:
     name: str
     share: float
-    """Of the substations."""
+    """Of the substations, in proportion to the others'."""
     mix: Mix
     vary: Callable[[Draw, Dice], Draw] = varied
+    store: Callable[[Simulation, Dice], Simulation] | None = None
 
     def records(self, seed: int, substation: int) -> Iterator[Simulation]:
         """One substation's events. They depend on nothing but the arguments and the portion's name."""
@@ -39,7 +48,8 @@ class Portion:
         network = draw_substation(seed, substation, self.mix)
         for index in range(substation * count, (substation + 1) * count):
             draw, dice = draw_scenario(seed, index, self.mix, network), Dice(seed, _VARIATION_STREAM, index)
-            yield run_draw(self.vary(draw, dice))
+            simulation = run_draw(self.vary(draw, dice))
+            yield self.store(simulation, dice) if self.store else simulation
 
 
 def _mix(**fields: Any) -> Mix:
@@ -78,6 +88,7 @@ PORTIONS = (
     Portion("rough", 0.08, _mix(), widened),
     Portion("sensor_strikes", 0.046, _mix(**_STRIKES, flaws=("line_sensors",)), struck),
     Portion("bay_strikes", 0.024, _mix(**_STRIKES, flaws=("one_bay",)), struck),
+    Portion("no_phases", 0.1, _mix(flaws=_FLAWS_OF_CURRENTS), store=without_phase_voltages),
     Portion("exact", 0.03, _mix(kinds=_EXACT_KINDS, flaws=(), feeders=(3, 8)), exact),
     Portion("surges", 0.01, _mix(kinds=("surge",), flaws=(), feeders=(3, 8)), exact),
     Portion("large", 0.006, _mix(kinds=_COMMON_KINDS, feeders=(13, 64))),

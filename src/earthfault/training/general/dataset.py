@@ -168,10 +168,11 @@ class Shard:
 
 
 def shards_of(portions: Sequence[Portion], substations: int, seed: int, folder: Path) -> list[Shard]:
+    whole = sum(portion.share for portion in portions)
     return [
         Shard(portion, seed, range(start, min(start + _SUBSTATIONS_IN_A_SHARD, count)), folder)
         for portion in portions
-        for count in [round(portion.share * substations)]
+        for count in [round(portion.share / whole * substations)]
         for start in range(0, count, _SUBSTATIONS_IN_A_SHARD)
     ]
 

@@ -18,6 +18,8 @@ from earthfault.simulation.channels import CURRENT_SIGNALS, VOLTAGE_SIGNALS
 from earthfault.simulation.draw_network import Dice
 from earthfault.simulation.draws import Draw
 from earthfault.simulation.network import BUS
+from earthfault.station.layout import present
+from earthfault.station.roles import find_layout
 from earthfault.training.general import pulses
 
 _EXACT = dict.fromkeys(("noise_v", "noise_a", "gain_spread", "angle_spread_deg"), 0.0)
@@ -176,6 +178,21 @@ def with_unbalance(network: Network, unbalance: tuple[float, ...] = (0.0, 0.0, 0
 
 def _changed(draw: Draw, **fields: Any) -> Draw:
     return draw._replace(scenario=draw.scenario.model_copy(update=fields))
+
+
+def without_phase_voltages(simulation: Simulation, dice: Dice) -> Simulation:
+    """As a relay stores it that takes the line voltages and U0, or U0 alone."""
+    recording = simulation.recording
+    sections = find_layout(recording, None)[0].sections
+    if not sections or len(rows := present(sections[0].phases)) < 3 or sections[0].residual is None:
+        return simulation
+    analog, channels = recording.analog.copy(), list(recording.channels)
+    analog[rows] -= analog[np.roll(rows, -1)]
+    for row, name in zip(rows, ("Uab", "Ubc", "Uca"), strict=True):
+        channels[row] = replace(channels[row], name=name, phase="")
+    kept = [row for row in range(len(channels)) if row not in rows] + rows * dice.chance(0.65)
+    recording = replace(recording, analog=analog[kept], channels=tuple(channels[row] for row in kept))
+    return replace(simulation, recording=recording)
 
 
 def begun_late(simulation: Simulation, dice: Dice) -> tuple[Simulation, float]:
