@@ -84,6 +84,13 @@ def test_without_phase_voltages_there_is_a_feeder_but_no_phase():
     assert (result.feeder, result.phase, result.resistance_ohm) == ("L2 3I0", None, None)
 
 
+@pytest.mark.parametrize(("rate_hz", "noise"), [(1000, 2e-4), (6400, 3e-3)])
+def test_a_fault_in_progress_is_found_from_u0_alone_though_no_cycle_is_quiet(rate_hz, noise):
+    record = only(lumped_record(300, rate_hz=rate_hz, noise=noise), range(3, 8))
+    result = general(samples(record, slice(round(0.163 * rate_hz), None)))
+    assert (result.verdict, result.kind) == ("earth_fault", "in_progress")
+
+
 def test_line_voltages_and_u0_give_a_feeder_but_no_phase():
     whole = lumped_record(1000)
     analog = np.vstack([whole.analog[:2] - whole.analog[1:3], whole.analog[2:]])[[0, 1, *range(3, 8)]]

@@ -124,8 +124,10 @@ def test_scaling_where_u0_is_the_only_voltage(seed, method):
             continue
         rows = [row for row in range(len(simulation.recording.channels)) if row not in layout.phases]
         record = only(simulation.recording, rows)
-        answers = {answer(replace(record, analog=record.analog * k), method) for k in (1e-3, 1, 8, 100)}
-        assert len(answers) == 1
+        # A U0 of several kV from the start is a fault in progress, so no factor may lift it that high.
+        standing_v = np.abs(understand(record).buses[0].u0[:300]).max()
+        factors = (1e-3, 1, *np.minimum([8, 100], 2900 / standing_v))
+        assert len({answer(replace(record, analog=record.analog * k), method) for k in factors}) == 1
 
 
 def test_order_of_channels(case, method):

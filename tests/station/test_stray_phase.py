@@ -20,7 +20,7 @@ def astray(record, phase, gain=1.25, delay=0, at=400):
     return replace(record, analog=analog)
 
 
-@pytest.mark.parametrize(("gain", "delay"), [(1.25, 0), (1, 7), (1.6, -3)])
+@pytest.mark.parametrize(("gain", "delay"), [(1.25, 0), (1.07, 7), (1.6, -3)])
 @pytest.mark.parametrize("order", [[0, 1, 2], [0, 2, 1]], ids=["ABC", "ACB"])
 @pytest.mark.parametrize("hz", [50, 49.7, 60])
 def test_the_true_u0_comes_back(gain, delay, order, hz):
@@ -58,6 +58,26 @@ def test_a_residual_from_its_own_ct_is_left_as_it_is():
     )
     (bus,) = understand(spoilt).buses
     assert np.array_equal(bus.residuals[0], residual) and not bus.feeders[0].has_lost_phase
+
+
+def test_an_open_delta_that_stayed_sound_is_left_as_it_is():
+    record = lumped_record(5, 2, 0, onset_s=0.3, length_s=1.0, earthing="isolated")
+    analog = record.analog.copy()
+    analog[1, 700:] *= 1.25
+    result = diagnose(replace(record, analog=analog))
+    assert [finding.channels for finding in result.findings] == [("Ub",)]
+    assert [(event.feeder, round(event.onset_s, 2)) for event in result.events] == [("L3 3I0", 0.3)]
+
+
+def test_a_wild_sample_a_dip_that_ends_and_a_phase_that_turns_are_left_alone():
+    record = lumped_record(None, rate_hz=1600)
+    spoilt = [record.analog.copy() for _ in range(34)]
+    for at, analog in enumerate(spoilt[:32]):
+        analog[0, 7 * at] += 2 * PEAK_V
+    spoilt[32][0, 200:270] *= 0.88
+    spoilt[33][0, 200:] = record.analog[0, 199:-1]
+    for analog in spoilt:
+        assert "stray_phase" not in codes(understand(replace(record, analog=analog)))
 
 
 def test_a_phase_that_falls_and_real_events_are_left_alone():

@@ -16,7 +16,7 @@ from earthfault.diagnosis.certainty import Wary
 from earthfault.diagnosis.notices import Announcer, Notice
 from earthfault.diagnosis.section_watch import FIRST_AUDIT, SectionWatch, Update
 from earthfault.diagnosis.settings import as_site
-from earthfault.methods import Method, Selective, as_method
+from earthfault.methods import Method, as_method, require_fit
 from earthfault.station.assemble import Station
 from earthfault.station.streaming import LONGEST_APPEND_S, Backlog
 from earthfault.station.timebase import LOWEST_RATE_HZ
@@ -132,8 +132,8 @@ class Monitor:
     def _begin(self, station: Station) -> None:
         station.require_voltages()
         # A feeder without noise reads nothing until something happens.
-        if isinstance(self._method, Selective) and not any(bus.dead_feeders for bus in station.buses):
-            self._method.require_fit(station.buses, self._label)
+        if not any(bus.dead_feeders for bus in station.buses):
+            require_fit(self._method, station.buses, self._label)
         for section in station.layout.sections:
             self._watches.append(SectionWatch(self._backlog, section, Wary(self._method), self._stretch))
 

@@ -15,7 +15,7 @@ from earthfault.diagnosis.judging import judge_events
 from earthfault.diagnosis.settings import as_site
 from earthfault.io import read
 from earthfault.io.folders import record_files
-from earthfault.methods import Method, Selective, as_method
+from earthfault.methods import Method, as_method, require_fit
 from earthfault.station.assemble import understand
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ def diagnosing(
     yield Stage.STATION
     station = understand(recording, site)
     station.require_voltages()
-    if isinstance(judge, Selective):
-        judge.require_fit(station.buses, recording.label)
+    require_fit(judge, station.buses, recording.label)
     events = yield from judge_events(station.buses, judge)
     yield Stage.SUMMARY
     main = _main_event(events)
@@ -98,10 +97,11 @@ def diagnosing(
 
 def _findings_of(events: list[EventDiagnosis], main: int | None) -> Iterator[Finding]:
     """A doubt about a lesser event says so, or it would be read as one about the record's verdict."""
-    for number, event in enumerate(events):
+    for event in events:
         which = "another event" if event.onset_s is None else f"the event at {event.onset_s:.4f} s"
         for finding in event.findings:
-            is_aside = finding.code == "methods_disagree" and number != main
+            is_doubt = finding.code in ("methods_disagree", "polarity_assumed")
+            is_aside = is_doubt and main is not None and finding not in events[main].findings
             yield replace(finding, message=f"On {which}: {finding.message}") if is_aside else finding
 
 

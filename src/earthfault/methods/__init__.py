@@ -34,12 +34,10 @@ def judging(method: Method, window: Window) -> Steps[EventDiagnosis]:
     return (yield from method.judging(window)) if isinstance(method, Stepwise) else method.judge(window)
 
 
-class Selective(ABC):
-    """A method whose model fits only some stations."""
-
-    @abstractmethod
-    def require_fit(self, buses: Sequence[Bus], label: str) -> None:
-        """Raise, naming the record by `label`, unless the model fits one of its sections."""
+def require_fit(method: Method, buses: Sequence[Bus], label: str) -> None:
+    """A method whose model fits only some stations has a `require_fit`, which raises and names `label`."""
+    if check := getattr(method, "require_fit", None):
+        check(buses, label)
 
 
 DEFAULT_METHOD = "general"

@@ -7,7 +7,6 @@ from earthfault.core.bus import Bus
 from earthfault.core.diagnosis import EventDiagnosis, Evidence
 from earthfault.core.finding import Finding
 from earthfault.events.window import Window
-from earthfault.methods import Selective
 from earthfault.methods.model import SHIPPED, Model, ModelError
 from earthfault.methods.relay.method import RelayMethod
 from earthfault.methods.stitch_inputs import (
@@ -29,7 +28,7 @@ _SURE_ENOUGH = 0.5
 _CONFIRMED, _UNCONFIRMED, _CONTRADICTED = 0.995, 0.8, 0.4
 
 
-class StitchCnn(Selective):
+class StitchCnn:
     """The start gives the verdict and the network the feeder. The rest is the relay method's."""
 
     name = "stitch-cnn"

@@ -1,7 +1,7 @@
 """One phase's inputs going astray in mid-record, as when its divider fails or its sensor loses step.
 
-No event lifts or turns one phase's voltage and leaves the other two as they were. Left in, that phase would
-pass for a shift in U0 and for a residual current. A phase that falls is left alone: that may be real.
+No fault lifts one phase's voltage and leaves the other two as they were. Left in, that phase would pass for
+a shift in U0 and for a residual current. A phase that only falls or turns is left alone: that may be real.
 """
 
 import numpy as np
@@ -10,13 +10,13 @@ from earthfault.core.arrays import Bools, Complexes, Floats
 from earthfault.station.audit import Audit
 from earthfault.station.layout import present
 from earthfault.transforms.phasors import sequences
-from earthfault.transforms.rows import centred, energy
+from earthfault.transforms.rows import energy
 
 _LEAST_MOVE = 0.1
 """Of the phase's size."""
 _OTHERS_MOVE = 0.015
 """At most."""
-_FITTED_CYCLES = 4
+_FITTED_CYCLES = 2
 _NEXT = np.array([1, 2, 0])
 
 
@@ -48,10 +48,7 @@ class StrayPhaseAudit(Audit):
         phasors = self.stretch.phasors.take(rows, axis=0)
         cycles, phases = _lone_moves(phasors).T.nonzero()
         for cycle, phase in zip(cycles.tolist(), phases.tolist(), strict=True):
-            zero, *turning = np.abs(sequences(phasors[:, cycle, None])[:, 0]).tolist()
-            was_healthy = zero < 0.3 * max(turning) and min(turning) < 0.05 * max(turning)
-            before, _, *later = np.abs(phasors[phase, cycle : cycle + 4]).tolist()
-            if was_healthy and len(later) == 2 and min(later) > 0.98 * before:
+            if _rises_for_good(phasors[:, cycle : cycle + 4], phase):
                 return phase, cycle
         return None
 
@@ -65,8 +62,11 @@ class StrayPhaseAudit(Audit):
         changed = [rows[phase]]
         if residual is not None:
             # A residual that the recorder worked out from the phases went astray with them.
-            total, own = centred(signals[rows, after].sum(axis=0)), centred(signals[residual, after])
-            if float(total @ own) ** 2 > 0.98 * float(energy(total)) * float(energy(own)):
+            size = round(self.stretch.period)
+            near = signals[[*rows, residual], sound.stop - size : sound.stop + 2 * size]
+            changes = (near[:, size:] - near[:, :-size]).astype(np.float64)
+            total, own = changes[:3].sum(axis=0), changes[3]
+            if (total @ own) ** 2 > 0.9 * energy(total) * energy(own):
                 signals[residual, after] += (total @ own) / energy(total) * correction
                 changed.append(residual)
         signals[rows[phase], after] += correction
@@ -83,6 +83,17 @@ def _lone_moves(phasors: Complexes) -> Bools:
     from_next = np.abs(factors - following)
     others_move = np.maximum(from_next.take(_NEXT, axis=0), np.abs(np.abs(following) - 1))
     return (from_next > _LEAST_MOVE) & (others_move < _OTHERS_MOVE)
+
+
+def _rises_for_good(phasors: Complexes, phase: int) -> bool:
+    """Over four cycles a healthy set loses its balance, unlike after a wild sample or a dip that ends."""
+    if phasors.shape[1] < 4:
+        return False
+    zero, *turning = np.abs(sequences(phasors))
+    negative, positive = sorted(turning, key=sum)
+    was_healthy = zero[0] < 0.3 * positive[0] and negative[0] < 0.05 * positive[0]
+    is_unbalanced = negative[2:].min() > negative[0] + 0.015 * positive[0]
+    return bool(was_healthy and is_unbalanced and abs(phasors[phase, 2]) > 1.05 * abs(phasors[phase, 0]))
 
 
 def _supply_waves(line: Floats, period: float) -> Floats:

@@ -198,7 +198,7 @@ class VoltageAudit(Audit):
         )
         if alone:
             # Until its scale is stated, U0 keeps a base of its own unless the lines' is credible for it.
-            if 0.25 < alone.base_v / base_v < 4:
+            if 0.1 < alone.base_v / base_v < 20:
                 alone.base_v = max(
                     base_v, float(np.abs(cycle_phasors(alone.u0, self.stretch.period)).max()) / 1.15
                 )
@@ -230,7 +230,7 @@ class VoltageAudit(Audit):
             )
             message = f"There are no phase voltages to check {{}} against, so {unknown} had to be assumed."
             self.note("u0_unconfirmed", [row], message + " A site file can state them.")
-        base = base_v or _guessed_base(self.channels[row], u0, noise)
+        base = base_v or _guessed_base(self.channels[row], u0, noise, self.stretch.period)
         return Voltages(u0, None, base, is_base_known=base_v is not None, is_sign_known=is_stated)
 
 
@@ -279,7 +279,9 @@ def _shown_scale(zero: Complexes, measured: Complexes, positive: Complexes) -> f
 def _noise(signal: Floats, period: float) -> float:
     """The RMS noise of the quietest cycle, from a difference of high enough order to drop the wave."""
     size = round(period)
-    rough = difference(signal, 4)
+    rough = difference(signal, 2)
+    # At a low rate a plain difference would leave enough of a large wave to pass for noise.
+    rough = rough[2:] + rough[:-2] - 2 * math.cos(2 * math.pi / period) * rough[1:-1]
     cycles = rough[: len(rough) // size * size].reshape(-1, size)
     levels = energy(cycles)
     if levels[0] and not levels[-1]:
@@ -295,12 +297,19 @@ def _is_primary(channel: Channel, u0: Floats, noise: float) -> bool:
     return read_channel(channel).has_unit and (float(np.abs(u0).max()) > 300 or noise > 0.1)
 
 
-def _guessed_base(channel: Channel, u0: Floats, noise: float) -> float:
+def _guessed_base(channel: Channel, u0: Floats, noise: float, period: float) -> float:
     """One per unit where nothing states it: recorders resolve about 1/5000 of the phase voltage.
 
-    The volts count only where there is next to no noise to go by, since an unset ratio falsifies them.
+    An unset ratio falsifies the volts, so they count only where the noise is no guide: in a record that has
+    next to none, and in one that has no quiet cycle, since U0 is as high as in a fault from the start.
     """
     guess, least = 5000 * noise, largest(np.abs(u0)) / 1.2
-    if guess < 0.06 * least and _is_primary(channel, u0, noise):
+    is_primary = _is_primary(channel, u0, noise)
+    if is_primary and guess < 0.06 * least:
         guess = 6 * PEAK_PER_KV
+    highest = 15 * PEAK_PER_KV if is_primary else 150.0
+    first = largest(np.abs(u0[: round(period)]))
+    is_credible = read_channel(channel).has_unit and noise < 0.005 * highest
+    if is_credible and first > max(0.25 * highest, 0.5 * least):
+        guess = min(guess, highest)
     return max(guess, least)

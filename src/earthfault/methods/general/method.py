@@ -29,6 +29,7 @@ _RELAY_SHARE = 0.25
 """Of the log odds. Beyond what was simulated the network wavers, and the physics still holds."""
 _MOST_SURE = 0.999
 """A simulator can vouch for no more."""
+_HIGHEST_HEALTHY_U0_V = 3000
 _WIDEST_OHMS_ERROR = 0.25
 """In the logarithm. A resistance that is less sure is not given."""
 _SIDES = IS_FAULT.astype(int)
@@ -106,6 +107,8 @@ def _nature(belief: Belief, case: Case, by_rules: Nature) -> Nature:
         seen = f"U0 stands at {100 * abs(supply.u0[1]):.3g}% with no onset in sight"
     if by_rules.kind == "multi_phase" and abs(supply.u0[0]) > 2 * SHIFT and signals.window.bus.is_calibrated:
         return by_rules  # A second phase to earth, while the first is still there, makes a short circuit.
+    if fault <= _DOUBTFUL[1] and by_rules.verdict == "earth_fault" and _is_told_by_volts(signals):
+        return by_rules
     if fault > _DOUBTFUL[1]:
         reason = f"{seen}, and the waveforms are those of a contact to earth."
         reason = by_rules.reason if by_rules.verdict == "earth_fault" else reason
@@ -125,6 +128,13 @@ def _nature(belief: Belief, case: Case, by_rules: Nature) -> Nature:
         return replace(by_rules, probability=probability)
     reason = f"{seen}, and the waveforms are those of {_LIKE[other]}."
     return Nature(VERDICT_OF[other], None if other == "nothing" else other, probability, reason)
+
+
+def _is_told_by_volts(signals: Signals) -> bool:
+    """With no onset and no other voltage, only U0's volts show a fault, and the network sees none."""
+    bus, has_onset = signals.window.bus, signals.window.event.has_onset
+    volts = abs(signals.supply.u0[1]) * bus.base_v
+    return bus.is_primary and not (bus.is_base_known or has_onset) and volts > _HIGHEST_HEALTHY_U0_V
 
 
 def _shows_short(supply: Supply) -> bool:

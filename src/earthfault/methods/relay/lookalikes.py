@@ -69,7 +69,7 @@ def one_phase_back(case: Case) -> Nature | None:
 def ferroresonance(case: Case) -> Nature | None:
     """A lasting swing of u0 that the VTs' saturation drives: no feeder is its source, no phase its sink."""
     signals, window = case.signals, case.signals.window
-    if signals.peak < SUSPECT or window.cycles < 4:
+    if signals.peak < SUSPECT or window.cycles < 4 or case.source is not None:
         return None
     length = round((6 if window.cycles > 7.5 else 3) * window.period)
     tail = centred(window.u0[-length:])
@@ -84,7 +84,7 @@ def ferroresonance(case: Case) -> Nature | None:
         return None
     ratio = np.abs(np.fft.rfft(tail, 4 * length)).argmax() * window.period / (4 * length)
     is_off_tone = share < 0.3 and not 0.62 < ratio < 1.8
-    if not (is_off_tone or is_too_large) or _discharges_a_phase(window, length) or case.source is not None:
+    if not (is_off_tone or is_too_large) or _discharges_a_phase(window, length):
         return None
     what = f"U0 swings at {ratio * window.bus.frequency_hz:.0f} Hz, and no recorded feeder drives it"
     if is_off_tone and window.phases is not None:
