@@ -81,6 +81,12 @@ def test_worthless_records_give_no_confident_fault(seed, method):
     assert confident_faults(worthless(np.random.default_rng(seed)), method) == []
 
 
+def test_half_the_samples_missing_or_all_alike_give_no_fault(seed, method):
+    for name, number in (("scattered NaN", (21, 152, 158, 232)[seed]), ("flat", 69 + seed)):
+        records = [pair for pair in worthless(np.random.default_rng(number)) if pair[0].startswith(name)]
+        assert len(records) == 3 and confident_faults(records, method) == []
+
+
 def test_a_clipped_or_cut_fault_names_no_wrong_feeder(seed, method):
     rng = np.random.default_rng(seed)
     fault = drawn(rng, feeder=1, onset_s=0.08, load_a=None)

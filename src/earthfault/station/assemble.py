@@ -69,7 +69,9 @@ def understand(recording: Recording, site: "Site | None" = None, *, rebuilds: bo
         holed = [rows_with_holes(stretch.signals) for stretch in stretches]
         frequency_hz = _frequency(recording, longest, layout, has_holes=any(holed))
         stretches = [replace(stretch, frequency_hz=frequency_hz) for stretch in stretches]
-        findings += _fill(recording, stretches, holed)
+        if any(holed):
+            stretches = [_filled(stretch, rows) for stretch, rows in zip(stretches, holed, strict=True)]
+            findings.append(_missing_finding(recording, holed))
         if longest.rate_hz / frequency_hz < 15.5:
             message = "There are fewer than 16 samples a cycle, so brief strikes may go unseen."
             findings.append(Finding("low_rate", message))
@@ -136,15 +138,18 @@ def _frequency(recording: Recording, stretch: Stretch, layout: Layout | None, ha
     return measured_frequency(reference, stretch.rate_hz, nominal_hz, 4.0 if steady else 0.2)
 
 
-def _fill(recording: Recording, stretches: list[Stretch], holed: list[list[int]]) -> list[Finding]:
-    names = {}
-    for stretch, rows in zip(stretches, holed, strict=True):
-        for row in rows:
-            fill_missing(stretch.signals[row], stretch.period)
-            names[row] = recording.channels[row].name
-    listed = tuple(names.values())
-    message = f"{', '.join(listed)}: missing samples were filled from the neighbouring cycle."
-    return [Finding("missing_samples", message, listed)] if listed else []
+def _filled(stretch: Stretch, holed: list[int]) -> Stretch:
+    for row in holed:
+        fill_missing(stretch.signals[row], stretch.period)
+    return replace(stretch, rebuilt=frozenset(row for row in holed if not stretch.signals[row].any()))
+
+
+def _missing_finding(recording: Recording, holed: list[list[int]]) -> Finding:
+    names = tuple(
+        recording.channels[row].name for row in dict.fromkeys(row for rows in holed for row in rows)
+    )
+    message = f"{', '.join(names)}: missing samples were filled from the neighbouring cycle."
+    return Finding("missing_samples", message, names)
 
 
 def _without_stray_phases(
@@ -156,7 +161,7 @@ def _without_stray_phases(
     findings += [finding for audit in audits for finding in audit.findings]
     # The frequency may have been measured on that very phase.
     frequency_hz = _frequency(recording, stretch, layout, has_holes=False)
-    return replace(stretch, frequency_hz=frequency_hz, rebuilt=rebuilt)
+    return replace(stretch, frequency_hz=frequency_hz, rebuilt=stretch.rebuilt | rebuilt)
 
 
 def _doubtful_bays(recording: Recording, layout: Layout, section: SectionLayout) -> list[BayLayout]:

@@ -29,7 +29,7 @@ class Stretch:
     """Every channel of the recording, in primary SI units where unit and ratio are given."""
     frequency_hz: float = 50.0
     rebuilt: frozenset[int] = frozenset()
-    """Channels that failed part of the way, and were made up from others."""
+    """Channels that are made up: from others after they failed, or as zeros for being mostly missing."""
 
     @property
     def period(self) -> float:

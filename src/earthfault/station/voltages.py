@@ -85,6 +85,8 @@ class VoltageAudit(Audit):
                 # A fuse on the primary side takes the open delta with it, and lifts it to a third.
                 alone.is_calibrated = False
                 return alone
+            if not self.stretch.rebuilt.isdisjoint(rows):
+                return None
         if balance:
             gains, parts = gains * balance.gains, sequences(phasors * balance.gains[:, None])
         zero, positive_phasors, _ = parts
@@ -240,7 +242,8 @@ def _live_cycles(
     """Cycles in which three phases turn at about their full size, rather than picking up hum or noise."""
     size = round(period)
     cycles = signals[:, : len(positive) * size].reshape(3, -1, size)
-    is_wave = (np.abs(phasors) ** 2 - 1.6 * variance(cycles)).sum(axis=0) > 0
+    # On a flat signal the phasors and the variance are both mere rounding.
+    is_wave = (np.abs(phasors) ** 2 - 1.6 * variance(cycles) - 1e-8 * cycles[..., 0] ** 2).sum(axis=0) > 0
     is_turning = is_wave & (positive > 1.6 * negative)
     if np.count_nonzero(is_turning) < min(2, len(positive)):
         return np.zeros_like(is_turning)

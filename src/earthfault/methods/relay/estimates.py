@@ -41,7 +41,7 @@ def conduction_end(case: Case, phase: int | None) -> int | None:
     wave = moving_mean(change, lag).real
     past, present = np.array([wave[lag:-lag], wave[: -2 * lag]]), wave[2 * lag :]
     tail = slice(-round(1.5 * size), None)
-    ridge = (0.01 * signals.peak) ** 2 * np.eye(2)
+    ridge = (0.01 * signals.peak + 1e-6) ** 2 * np.eye(2)
     weights = np.linalg.solve(past[:, tail] @ past[:, tail].T + ridge, past[:, tail] @ present[tail])
     error = np.abs(present - weights @ past)
     has_died = shifts[-1] < 0.3 * shifts.max()
