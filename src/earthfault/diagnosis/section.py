@@ -93,11 +93,11 @@ def _judged(
     window: Window, halves: tuple[Window, Window] | None, method: Method
 ) -> Steps[list[tuple[Window, EventDiagnosis]]]:
     """One event; or two, where switching is followed so closely by a fault that they share a window."""
-    if halves:
+    if halves and (halves[1].shift or 0) > 1.5 * (halves[0].shift or 0):
         head, tail = halves
         first = yield from judging(method, head)
         if first.verdict != "earth_fault":
             second = yield from judging(method, tail)
-            if second.verdict == "earth_fault" and (second.u0_percent or 0) > 1.5 * (first.u0_percent or 0):
+            if second.verdict == "earth_fault":
                 return [(head, first), (tail, second)]
     return [(window, (yield from judging(method, window)))]

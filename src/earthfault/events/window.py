@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earthfault.core.arrays import Floats
+from earthfault.core.arrays import Complexes, Floats
 from earthfault.core.bus import Bus, Feeder
 from earthfault.core.caching import once
 from earthfault.events.event import Event
 from earthfault.transforms.phasors import cycle_phasors, extend_wave, tracked_period
+from earthfault.transforms.rows import largest
 
 CYCLES_AFTER = 16
 
@@ -117,6 +118,16 @@ class Window:
     def changes(self) -> Floats:
         """Of u0, and then of each residual current."""
         return self.change_of(np.concatenate([self.u0[None], self.residuals.reshape(-1, len(self.u0))]))
+
+    @once
+    def change_phasors(self) -> Complexes:
+        """Of `changes`, in each cycle after the onset."""
+        return cycle_phasors(self.changes[:, self.onset :], self.period)
+
+    @once
+    def shift(self) -> float | None:
+        """The largest change in u0's fundamental; None with less than a cycle to show it."""
+        return largest(np.abs(self.change_phasors[0])) if self.change_phasors.size else None
 
     def change_of(self, signals: Floats) -> Floats:
         """`signals` less their wave before the onset; less their offset only, where no cycle precedes it."""

@@ -13,6 +13,7 @@ PHASE_AXES = np.array([1, TURN, TURN**2])
 """The weights of phases A, B and C in the positive sequence."""
 _SEQUENCES = np.array([np.ones(3), PHASE_AXES, PHASE_AXES.conj()]) / 3
 _SHORT_CARRIER = 256
+_USUAL_CYCLES = 32
 NOISE_GAIN = 0.6745 * math.sqrt(70)
 """The median size of the fourth difference of unit white noise."""
 
@@ -45,7 +46,9 @@ def cycle_phasors(x: Floats, period: float) -> Complexes:
     cycles = x.shape[-1] // size
     weights = _cycle_weights(period).astype(x.dtype, copy=False)
     parts = x[..., : cycles * size].reshape(*x.shape[:-1], cycles, size) @ weights
-    return parts.astype(np.float64, copy=False).view(complex)[..., 0] * _cycle_turns(cycles, period)
+    # One table serves for all of an event's signals.
+    turns = _cycle_turns(max(cycles, _USUAL_CYCLES), period)[:cycles]
+    return parts.astype(np.float64, copy=False).view(complex)[..., 0] * turns
 
 
 @lru_cache(maxsize=16)

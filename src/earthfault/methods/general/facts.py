@@ -133,7 +133,7 @@ def feeder_facts(case: Case, currents: Floats, sizes: Floats, lead: int) -> Floa
     if placement is None:
         return facts.T
     change, means = signals.u0_phasors, _span_means(len(signals.u0_phasors))
-    phasors = with_left_over(signals.change_phasors[1:], placement.signs)
+    phasors = with_left_over(window.change_phasors[1:], placement.signs)
     against_u0 = (means.T * np.sign(change).conj()) @ phasors.T / sizes
     by_cycle = energy(_by_cycle(currents, window.onset, window.period, len(change)))
     power = (by_cycle @ means).T / (round(window.period) * sizes**2)

@@ -19,14 +19,14 @@ SOLID_OHMS = 200.0
 
 def outlined(case: Case, nature: Nature) -> EventDiagnosis:
     """What every event has, fault or not."""
-    window, shifts = case.signals.window, case.signals.shifts
+    window = case.signals.window
     notes = {"vt_fuse": f"{nature.reason} A VT fuse seems to have blown.", "standing_u0": nature.reason}
     return EventDiagnosis(
         verdict=nature.verdict,
         kind=nature.kind,
         onset_s=window.time_s(window.onset) if window.event.has_onset else None,
         duration_s=(window.event.end - window.event.onset) / window.bus.rate_hz,
-        u0_percent=100 * (largest(shifts) if len(shifts) else case.signals.peak),
+        u0_percent=100 * (case.signals.peak if window.shift is None else window.shift),
         confidence=nature.probability,
         bus=window.bus.name,
         reason=nature.reason,

@@ -55,7 +55,7 @@ def largest_transient(signals: Signals) -> Floats | None:
 
 def incremental_conductance(signals: Signals) -> Floats | None:
     """The network's losses come back through the faulty feeder as a negative conductance."""
-    later = signals.change_phasors[:, 1:]
+    later = signals.window.change_phasors[:, 1:]
     if not later.size:
         return None
     admittance = np.vecdot(later[0], later[1:])

@@ -10,7 +10,7 @@ from earthfault.events.window import Window
 from earthfault.methods.relay.strikes import Strikes, find_strikes
 from earthfault.methods.relay.supply import Supply
 from earthfault.transforms.band import Band
-from earthfault.transforms.phasors import cycle_phasors, white_noise
+from earthfault.transforms.phasors import white_noise
 from earthfault.transforms.rows import difference, largest, variance
 
 _OWN, _MEAN, _NONE = np.eye(3), np.full((3, 3), 1 / 3), np.zeros((3, 3))
@@ -31,13 +31,9 @@ class Signals:
         return Supply(self.window)
 
     @once
-    def change_phasors(self) -> Complexes:
-        """The change in u0, and then in each residual current, in each cycle after the onset."""
-        return cycle_phasors(self.window.changes[:, self.window.onset :], self.window.period)
-
-    @once
     def u0_phasors(self) -> Complexes:
-        return self.change_phasors[0]
+        """The change in u0 in each cycle after the onset."""
+        return self.window.change_phasors[0]
 
     @once
     def shifts(self) -> Floats:
