@@ -37,10 +37,10 @@ class Evidence:
     @classmethod
     def from_scores(cls, name: str, feeders: list[str], scores: list[float]) -> "Evidence":
         first, second = sorted([*scores, 0.0, 0.0], reverse=True)[:2]
-        margins = [score - (second if score == first else first) for score in scores]
         # Three decimals, at a third of the cost of round(x, 3).
-        rounded = [round(1000 * x) / 1000 for x in scores + margins]
-        return cls(name, tuple(map(FeederScore, feeders, rounded, rounded[len(scores) :])))
+        rounded = [round(1000 * score) / 1000 for score in scores]
+        margins = [round(1000 * (score - (second if score == first else first))) / 1000 for score in scores]
+        return cls(name, tuple(map(FeederScore, feeders, rounded, margins)))
 
     @property
     def best(self) -> FeederScore:

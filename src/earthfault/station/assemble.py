@@ -232,7 +232,7 @@ def _bus(
 
 
 def _has_primary_units(recording: Recording, section: SectionLayout) -> bool:
-    channels = [recording.channels[row] for row in Layout((section,)).roles()]
+    channels = [recording.channels[row] for row in section.rows]
     return all(
         read_channel(channel).has_unit and not (channel.is_secondary and channel.to_primary == 1)
         for channel in channels

@@ -39,6 +39,12 @@ class SectionLayout:
     nominal_kv: float | None = None
     bays: tuple[BayLayout, ...] = ()
 
+    @property
+    def rows(self) -> list[int]:
+        """All of its channels."""
+        currents = [row for bay in self.bays for row in (*bay.phases, bay.residual)]
+        return [row for row in (*self.phases, *self.lines, self.residual, *currents) if row is not None]
+
 
 @dataclass(frozen=True, slots=True)
 class Layout:
