@@ -109,7 +109,7 @@ def monitor(bench: Bench) -> Iterator[Row]:
 
 def simulate(bench: Bench) -> Iterator[Row]:
     """One event, and random records on one worker and on two."""
-    count, drawn = (100, 20) if bench.is_quick else (2000, 200)
+    count, drawn = (100, 20) if bench.is_quick else (5000, 200)
     # The first run of all compiles the solver.
     command("simulate", "--random", 1, "--out", bench.scratch / "compiled", "--workers", 1)
     scenario = load_scenario("stitching")

@@ -406,3 +406,11 @@ def test_workbook_limits(workbook, monkeypatch):
         archive.writestr("xl/padding.xml", bytes(10**6))
     with pytest.raises(ReadError, match="unzipped bytes is past the limit"):
         read(path)
+
+
+@pytest.mark.parametrize("space", ["\x0c", "\x1c", "\u2003"])
+def test_a_line_of_unusual_white_space_above_the_samples_is_an_empty_one(tmp_path, space):
+    rows = "".join(f"{k / 1000} {k % 7} {k % 5}\n" for k in range(50))
+    (tmp_path / "a.txt").write_text(f"{space}\ntime Ua Ub\n{space}\n{rows}", encoding="utf-8")
+    recording = read(tmp_path / "a.txt")
+    assert ([channel.name for channel in recording.channels], recording.samples) == (["Ua", "Ub"], 50)

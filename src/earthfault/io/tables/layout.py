@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import compress, count, islice, repeat
+from itertools import compress, count, islice
 
 from earthfault.core.errors import NotARecordingError, ReadError
 from earthfault.io.limits import check_shape
@@ -46,7 +46,7 @@ def find_layout(lines: list[str], separators: tuple[str, ...]) -> Layout:
     """Work from the samples upwards, since they are regular and what stands above them is not."""
     # A table pasted from Markdown opens with a line such as ```csv.
     lines = ["" if line[:3] == "```" else line for line in lines[:_TITLE_LINES]] + lines[_TITLE_LINES:]
-    is_filled = list(map(str.strip, lines, repeat(_FILLER)))
+    is_filled = [line.strip(_FILLER) and not line.isspace() for line in lines]
     numbers, lines = compress(count(), is_filled), list(compress(lines, is_filled))
     probes = _probes(lines)
     check_shape(max((line.count(mark) for line in probes for mark in ",;\t"), default=0), 0)
