@@ -1,6 +1,6 @@
 """Work that pauses between its stages, so that several records can go through each stage together.
 
-A diagnosis runs more code than a processor's cache holds, and so takes half as long again on its own.
+A diagnosis runs more code than a processor's cache holds, and so takes a third longer on its own.
 """
 
 from collections.abc import Generator, Sequence
