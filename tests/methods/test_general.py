@@ -110,14 +110,14 @@ def test_a_reversed_ct_is_named(reversed_feeder):
 
 def test_a_record_that_cannot_hold_the_feeder_names_none():
     """Two isolated feeders carry the same current, so with one CT reversed either could be at fault."""
-    result = general(scaled(lumped_record(500, earthing="isolated", amps=(5, 9)), r5=-1))
+    result = general(scaled(lumped_record(30, earthing="isolated", amps=(5, 9)), r5=-1))
     assert (result.verdict, result.location) == ("earth_fault", "unknown")
     assert "do not decide" in result.reason
 
 
 def test_an_answer_that_rests_on_a_cts_polarity_is_not_sure_until_that_is_stated(tmp_path):
     """A bus fault, with the largest feeder's CT reversed, gives the currents of this fault on that feeder."""
-    recording = only(lumped_record(500, 2, earthing="isolated", amps=(3, 4, 5, 6)), [0, 1, 2, 3, 4, 5, 6])
+    recording = only(lumped_record(3000, 2, earthing="isolated", amps=(3, 4, 9, 2)), range(7))
     result = general(recording)
     assert (result.feeder, result.confidence) == ("L3 3I0", 0.9)
     (finding,) = result.findings

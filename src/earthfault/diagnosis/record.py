@@ -97,11 +97,12 @@ def diagnosing(
 
 def _findings_of(events: list[EventDiagnosis], main: int | None) -> Iterator[Finding]:
     """A doubt about a lesser event says so, or it would be read as one about the record's verdict."""
-    for event in events:
+    for number, event in enumerate(events):
         which = "another event" if event.onset_s is None else f"the event at {event.onset_s:.4f} s"
         for finding in event.findings:
-            is_doubt = finding.code in ("methods_disagree", "polarity_assumed")
-            is_aside = is_doubt and main is not None and finding not in events[main].findings
+            # With one bay, every fault of the record has the same finding on its polarity.
+            is_its_own = finding.code == "polarity_assumed" and finding not in events[main or 0].findings
+            is_aside = number != main and (finding.code == "methods_disagree" or is_its_own)
             yield replace(finding, message=f"On {which}: {finding.message}") if is_aside else finding
 
 
