@@ -81,8 +81,9 @@ def test_worthless_records_give_no_confident_fault(seed, method):
     assert confident_faults(worthless(np.random.default_rng(seed)), method) == []
 
 
-def test_half_the_samples_missing_or_all_alike_give_no_fault(seed, method):
-    for name, number in (("scattered NaN", (21, 152, 158, 232)[seed]), ("flat", 69 + seed)):
+def test_half_the_samples_missing_all_alike_or_drifting_give_no_fault(seed, method):
+    seeds = {"scattered NaN": (21, 152, 158, 232), "flat": (69, 70, 71, 72), "drifting": (52, 95, 146, 198)}
+    for name, number in ((name, numbers[seed]) for name, numbers in seeds.items()):
         records = [pair for pair in worthless(np.random.default_rng(number)) if pair[0].startswith(name)]
         assert len(records) == 3 and confident_faults(records, method) == []
 

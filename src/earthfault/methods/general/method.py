@@ -17,6 +17,7 @@ from earthfault.methods.general.polarity import with_polarity_doubt
 from earthfault.methods.model import Model
 from earthfault.methods.relay.case import Case
 from earthfault.methods.relay.describe import SOLID_OHMS, SURE_ENOUGH, measured, outlined, placed
+from earthfault.methods.relay.lookalikes import is_drift
 from earthfault.methods.relay.method import nature_of, relay_answer, with_second_look
 from earthfault.methods.relay.nature import SHIFT, Nature
 from earthfault.methods.relay.signals import Signals
@@ -109,6 +110,8 @@ def _nature(belief: Belief, case: Case, by_rules: Nature) -> Nature:
         return by_rules  # A second phase to earth, while the first is still there, makes a short circuit.
     if fault <= _DOUBTFUL[1] and by_rules.verdict == "earth_fault" and _is_told_by_volts(signals):
         return by_rules
+    if fault > _DOUBTFUL[0] and by_rules.verdict != "earth_fault" and is_drift(signals.window):
+        return Nature("no_event", "noise", 0.8, "U0 only drifts at random.")
     if fault > _DOUBTFUL[1]:
         reason = f"{seen}, and the waveforms are those of a contact to earth."
         reason = by_rules.reason if by_rules.verdict == "earth_fault" else reason

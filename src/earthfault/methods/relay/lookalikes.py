@@ -9,7 +9,7 @@ from earthfault.methods.relay.nature import SHIFT, STRIKE, SUSPECT, WEAKEST, Nat
 from earthfault.methods.relay.signals import Signals
 from earthfault.methods.relay.supply import lone_mover
 from earthfault.transforms.phasors import carrier, moving_mean
-from earthfault.transforms.rows import centred, smallest, variance
+from earthfault.transforms.rows import centred, difference, smallest, variance
 
 
 def cut_short(signals: Signals) -> Nature:
@@ -30,6 +30,16 @@ def only_noise(case: Case) -> Nature | None:
     if size < 0.01 or not is_white or signals.shifts.mean() > size:
         return None
     return Nature("no_event", "noise", 0.8, "U0 holds only noise.")
+
+
+def is_drift(window: Window) -> bool:
+    """No step of U0 foretells the next, as in a wave; nor are just a few of them large, as strikes are."""
+    steps = centred(difference(window.u0[window.onset :]))
+    total = float(steps @ steps)
+    is_even = np.mean(steps**2 > 0.25 * total / len(steps)) > 0.45
+    # Chance alone gives a correlation of one over the root of the count.
+    chance = min(0.25, 3.5 / len(steps) ** 0.5)
+    return bool(is_even and all(abs(steps[lag:] @ steps[:-lag]) < chance * total for lag in (1, 2, 3)))
 
 
 def one_phase_lost(case: Case) -> Nature | None:
