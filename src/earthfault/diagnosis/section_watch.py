@@ -25,7 +25,7 @@ from earthfault.station.assemble import Station
 from earthfault.station.frequency import measured_frequency
 from earthfault.station.layout import SectionLayout
 from earthfault.station.streaming import Backlog
-from earthfault.station.streaming_wiring import Wiring, voltage_rows
+from earthfault.station.streaming_wiring import Wiring
 
 # All in cycles.
 FIRST_AUDIT = 3
@@ -75,7 +75,7 @@ class SectionWatch:
     def __init__(self, backlog: Backlog, section: SectionLayout, method: Method, start: int) -> None:
         self.name = section.name
         self._backlog, self._method = backlog, method
-        self._key, self._voltages = _key(section), voltage_rows(section)
+        self._key, self._voltages = _key(section), section.voltage_rows
         self._frequency_hz = 50.0
         self._missing: list[int] = []
         self._interrupted: Standing | None = None

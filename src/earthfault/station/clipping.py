@@ -69,6 +69,5 @@ def mend_glitches(signal: Floats) -> bool:
         return False
     shapes = rough[wild[:, None] + _AROUND] / rough[wild, None]
     alone = wild[np.abs(shapes - _GLITCH_SHAPE).max(axis=1) < _TOLERANCE]
-    if len(alone):
-        signal[alone + 2] -= rough[alone] / 6
+    signal[alone + 2] -= rough[alone] / 6
     return bool(len(alone))

@@ -40,10 +40,14 @@ class SectionLayout:
     bays: tuple[BayLayout, ...] = ()
 
     @property
+    def voltage_rows(self) -> list[int]:
+        return [row for row in (*self.phases, *self.lines, self.residual) if row is not None]
+
+    @property
     def rows(self) -> list[int]:
         """All of its channels."""
-        currents = [row for bay in self.bays for row in (*bay.phases, bay.residual)]
-        return [row for row in (*self.phases, *self.lines, self.residual, *currents) if row is not None]
+        currents = [row for bay in self.bays for row in (*bay.phases, bay.residual) if row is not None]
+        return self.voltage_rows + currents
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,10 +21,6 @@ _Terms = dict[int, float]
 _FITTED_SAMPLES = 500
 
 
-def voltage_rows(section: SectionLayout) -> list[int]:
-    return present(section.phases) + present(section.lines) + present((section.residual, None, None))
-
-
 class _Sums:
     def __init__(self, signals: Sequence[_Terms]) -> None:
         width = max([1, *map(len, signals)])
@@ -50,7 +46,7 @@ class Wiring:
     def __init__(self, station: Station, section: SectionLayout, bus: Bus, samples: Floats) -> None:
         """`bus` was made from `samples`, which come with their holes filled."""
         self._channels = station.recording.channels
-        self._voltage_rows = voltage_rows(section)
+        self._voltage_rows = section.voltage_rows
         voltages = self._voltage_terms(section, bus, samples)
         self.unused_voltages = [row for row in self._voltage_rows if not any(row in x for x in voltages)]
         self._voltages = _Sums(voltages)

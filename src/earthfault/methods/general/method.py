@@ -183,7 +183,7 @@ def _described(answer: EventDiagnosis, belief: Belief, case: Case) -> EventDiagn
         answer = _with_ohms(answer, belief["log_ohms"][feeder], case, feeder, phase)
         if answer.resistance_ohm:
             kind = "solid" if answer.resistance_ohm < SOLID_OHMS else "high_impedance"
-    return answer if kind == answer.kind else replace(answer, kind=kind)
+    return replace(answer, kind=kind)
 
 
 def _with_ohms(

@@ -1,6 +1,6 @@
 """One event under examination: its signals, and the costlier tests, each run only when asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Case:
         if drive is None or self.placement is None or self.source is None:
             return drive
         way = int(self.placement.signs[self.source] < 0)
-        return Drive(drive.misfits, drive.networks, drive.by_feeder, drive.by_feeder[:, way, self.source])
+        return replace(drive, feeder_misfits=drive.by_feeder[:, way, self.source])
 
     @property
     def is_open_in_air(self) -> bool:
